@@ -1,0 +1,27 @@
+//! What a gap is measured against.
+
+use crate::loss::Task;
+use crate::numeric::Sum;
+use crate::problem::Part;
+
+/// Otherwise one wild target would swell the objective until a flat model passed.
+const MAX_SPREADS: f64 = 100.0;
+/// The floor, as a share of the loss if every row were off by one spread.
+const FLOOR: f64 = 1e-6;
+
+/// The loss term of the objective, with wild residuals cut short.
+pub(super) fn tempered_loss(part: &Part<'_>, residuals: &[f64]) -> f64 {
+    let is_robust = part.task() == Task::Regression && part.loss.dual_box().is_bounded();
+    total_loss(part, residuals, if is_robust { MAX_SPREADS * part.unit } else { f64::INFINITY })
+}
+
+pub(super) fn total_loss(part: &Part<'_>, residuals: &[f64], limit: f64) -> f64 {
+    let loss = |(i, residual): (usize, &f64)| part.c[i] * part.loss.value(part.sign(i) * residual.clamp(-limit, limit));
+    Sum::of(residuals.iter().enumerate().map(loss))
+}
+
+/// The least scale for a model with `h = 0`, the only kind whose optimum can be 0.
+pub(super) fn floor(part: &Part<'_>) -> f64 {
+    let start = part.loss.knots().into_iter().rfind(|&knot| part.loss.derivatives(knot).low <= 0.0).unwrap_or(0.0);
+    FLOOR * Sum::of(part.c.iter().copied()) * (part.loss.value(start + part.unit) - part.loss.value(start))
+}

@@ -1,0 +1,67 @@
+//! Results on the standard output; progress and warnings on the standard error.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::error::{Error, Result};
+use crate::solver::Progress;
+
+const BAR_LENGTH: u64 = 1000;
+
+/// Text whose control characters cannot act on a terminal.
+pub(super) fn harmless(text: &str) -> String {
+    text.chars().flat_map(|c| if c.is_control() { c.escape_debug().collect() } else { vec![c] }).collect()
+}
+
+pub(super) fn say(kind: &str, message: &dyn Display) {
+    // With no way left to print, the exit status alone must do.
+    let _ = writeln!(io::stderr(), "{kind}: {}", harmless(&message.to_string()));
+}
+
+pub(super) fn unwritable(source: io::Error) -> Error {
+    Error::Io { action: "write the output".into(), source }
+}
+
+/// A closed pipe is no error here: the exit status must still tell of the result.
+pub(super) fn print(text: &str) -> Result<()> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(unwritable(error)),
+        _ => Ok(()),
+    }
+}
+
+/// A bar that fills as the gap falls, by orders of magnitude. It shows only on a terminal.
+pub(super) struct GapBar(ProgressBar);
+
+impl GapBar {
+    pub fn new(is_quiet: bool) -> Self {
+        let bar = if is_quiet { ProgressBar::hidden() } else { ProgressBar::new(BAR_LENGTH) };
+        if let Ok(style) = ProgressStyle::with_template("fitting [{bar:30}] {msg}  {elapsed}") {
+            bar.set_style(style.progress_chars("=> "));
+        }
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(200));
+        }
+        Self(bar)
+    }
+
+    pub fn follower(&self, tol: f64) -> Arc<dyn Fn(Progress) + Send + Sync> {
+        let bar = self.0.clone();
+        Arc::new(move |Progress { relative_gap, finished, machines }| {
+            let share = (finished as f64 + (relative_gap.ln() / tol.ln()).clamp(0.0, 1.0)) / machines as f64;
+            bar.set_position(bar.position().max((share * BAR_LENGTH as f64) as u64));
+            let pairs = if machines > 1 { format!(", {finished} of {machines} pairs done") } else { String::new() };
+            bar.set_message(format!("gap {relative_gap:.1e}, goal {tol:.0e}{pairs}"));
+        })
+    }
+}
+
+impl Drop for GapBar {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

@@ -1,0 +1,91 @@
+//! One row of features.
+
+/// A view of one row. Columns that it does not store are zero.
+#[derive(Clone, Copy, Debug)]
+pub struct Row<'a> {
+    /// Strictly ascending, or `None` for a dense row.
+    pub(super) columns: Option<&'a [u32]>,
+    pub(super) values: &'a [f64],
+}
+
+impl<'a> From<&'a [f64]> for Row<'a> {
+    fn from(values: &'a [f64]) -> Self {
+        Self { columns: None, values }
+    }
+}
+
+impl<'a> Row<'a> {
+    /// The value in `column`.
+    #[inline]
+    pub fn get(self, column: usize) -> f64 {
+        let position = match self.columns {
+            None => Some(column),
+            Some(columns) => columns.binary_search_by_key(&column, |&stored| stored as usize).ok(),
+        };
+        position.and_then(|k| self.values.get(k)).copied().unwrap_or(0.0)
+    }
+
+    /// How many values the row stores.
+    pub fn stored(self) -> usize {
+        self.values.len()
+    }
+
+    /// The stored values with their columns, in column order.
+    #[inline]
+    pub fn entries(self) -> impl Iterator<Item = (usize, f64)> + 'a {
+        self.values.iter().enumerate().map(move |(k, &value)| (self.column_at(k), value))
+    }
+
+    /// The entries that are not zero, which are the same whether the row is dense or sparse.
+    #[inline]
+    pub fn non_zeros(self) -> impl Iterator<Item = (usize, f64)> + 'a {
+        self.entries().filter(|&(_, value)| value != 0.0)
+    }
+
+    #[inline]
+    fn column_at(self, position: usize) -> usize {
+        self.columns.map_or(position, |columns| columns[position] as usize)
+    }
+
+    /// Sums `term(x_k, z_k)` over the columns that either row stores, so `term(0, 0)` must be 0.
+    #[inline]
+    pub fn sum_with(self, other: Row<'_>, term: impl Fn(f64, f64) -> f64) -> f64 {
+        if self.columns.is_none() && other.columns.is_none() && self.stored() == other.stored() {
+            return self.values.iter().zip(other.values).fold(0.0, |sum, (&x, &z)| sum + term(x, z));
+        }
+        let next = |row: Row<'_>, k: usize| if k < row.stored() { row.column_at(k) } else { usize::MAX };
+        let (mut i, mut j, mut sum) = (0, 0, 0.0);
+        while i < self.stored() || j < other.stored() {
+            let (left, right) = (next(self, i), next(other, j));
+            let x = if left <= right { self.values[i] } else { 0.0 };
+            let z = if right <= left { other.values[j] } else { 0.0 };
+            sum += term(x, z);
+            i += usize::from(left <= right);
+            j += usize::from(right <= left);
+        }
+        sum
+    }
+
+    /// `x·z`.
+    pub fn dot(self, other: Row<'_>) -> f64 {
+        self.sum_with(other, |x, z| x * z)
+    }
+
+    /// `‖x − z‖₂²`, from direct differences.
+    pub fn squared_distance(self, other: Row<'_>) -> f64 {
+        self.sum_with(other, |x, z| (x - z) * (x - z))
+    }
+
+    /// `‖x − z‖₁`.
+    pub fn manhattan_distance(self, other: Row<'_>) -> f64 {
+        self.sum_with(other, |x, z| (x - z).abs())
+    }
+
+    /// The most terms that [`Row::sum_with`] can add up.
+    pub(crate) fn terms_with(self, other: Row<'_>) -> f64 {
+        match (self.columns, other.columns) {
+            (None, None) => self.stored().max(other.stored()) as f64,
+            _ => (self.stored() + other.stored()) as f64,
+        }
+    }
+}

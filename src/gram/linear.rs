@@ -1,0 +1,69 @@
+//! The linear kernel, whose products go through the weight vector `w = Σ a_j z_j`.
+
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use super::pointwise::Pointwise;
+use super::tiled::Tiled;
+use super::{Block, COEFFICIENT_ROUNDINGS, Gram, Precision, Product, rows_per_task};
+use crate::data::UsedColumns;
+use crate::numeric::{ROUNDING, Sum};
+
+pub(super) struct Linear<'a> {
+    plain: Pointwise<'a>,
+    used: UsedColumns,
+    /// Made on first use: prediction needs no blocks.
+    tiled: OnceLock<Option<Tiled<'a>>>,
+}
+
+impl<'a> Linear<'a> {
+    pub fn new(plain: Pointwise<'a>) -> Self {
+        Self { plain, used: UsedColumns::of(plain.centres), tiled: OnceLock::new() }
+    }
+
+    /// Each weight, and the sum of the magnitudes of its terms.
+    fn weights(&self, columns: &[usize], coefficients: &[f64]) -> Vec<(f64, f64)> {
+        let mut weights = vec![(Sum::default(), 0.0); self.used.len()];
+        for (&j, &a) in columns.iter().zip(coefficients) {
+            for (k, z) in self.used.entries(self.plain.centres.row(j)) {
+                weights[k].0.add(a * z);
+                weights[k].1 += (a * z).abs();
+            }
+        }
+        weights.into_iter().map(|(sum, size)| (sum.value(), size)).collect()
+    }
+}
+
+impl Gram for Linear<'_> {
+    fn diagonal(&self) -> Vec<f64> {
+        self.plain.diagonal()
+    }
+
+    fn block(&self, rows: &[usize], columns: &[usize], out: Block<'_>) {
+        match self.tiled.get_or_init(|| Tiled::new(self.plain)) {
+            Some(tiled) => tiled.block(rows, columns, out),
+            None => self.plain.block(rows, columns, out),
+        }
+    }
+
+    fn product(&self, rows: &[usize], columns: &[usize], coefficients: &[f64], _: Precision) -> Product {
+        let weights = self.weights(columns, coefficients);
+        let one_row = |&i: &usize| {
+            let row = self.plain.rows.row(i);
+            let (mut value, mut size, mut size_of_terms) = (0.0, 0.0, 0.0);
+            for (k, x) in self.used.entries(row) {
+                value += x * weights[k].0;
+                size += (x * weights[k].0).abs();
+                size_of_terms += x.abs() * weights[k].1;
+            }
+            (value, ROUNDING * ((row.stored() as f64 + 2.0) * size + (COEFFICIENT_ROUNDINGS + 1.0) * size_of_terms))
+        };
+        let (values, errors) = rows.par_iter().with_min_len(rows_per_task(self.used.len())).map(one_row).unzip();
+        Product { values, errors }
+    }
+
+    fn rank_bound(&self) -> usize {
+        self.used.len()
+    }
+}

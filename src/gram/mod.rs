@@ -1,0 +1,89 @@
+//! Kernel matrices that are never stored: blocks and products on demand.
+
+mod linear;
+pub(crate) mod low_rank;
+mod pointwise;
+mod tiled;
+
+#[cfg(test)]
+mod tests;
+
+use faer::MatMut;
+
+use crate::data::Selection;
+use crate::kernel::{Kernel, KernelSpec};
+pub(crate) use tiled::Real;
+
+/// How much speed a product gives up for accuracy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Precision {
+    /// `f32` where that is faster, with no error bound.
+    Single,
+    /// `f64`, with a bound that is cheap and loose.
+    Double,
+    /// `f64` from the kernel's plain formula, with a bound for each entry.
+    Careful,
+}
+
+/// Where a block is to be written. Columns must be contiguous.
+pub(crate) enum Block<'a> {
+    Single(MatMut<'a, f32>),
+    Double(MatMut<'a, f64>),
+}
+
+/// `K[rows, columns]·coefficients`.
+#[derive(Default)]
+pub(crate) struct Product {
+    pub values: Vec<f64>,
+    /// Bounds on the rounding errors, which also cover [`COEFFICIENT_ROUNDINGS`] in each
+    /// coefficient. Meaningless in [`Precision::Single`].
+    pub errors: Vec<f64>,
+}
+
+/// A model's coefficient differs from the one that was multiplied by up to this many roundings,
+/// as it is shared out among equal rows.
+const COEFFICIENT_ROUNDINGS: f64 = 4.0;
+
+/// Work below this many kernel entries is not worth sharing among threads.
+const PARALLEL_ENTRIES: usize = 1 << 15;
+
+/// The matrix `K(row_i, centre_j)`. It is all that the solver knows of the data.
+pub(crate) trait Gram: Sync {
+    /// `K_ii`, where rows and centres are the same.
+    fn diagonal(&self) -> Vec<f64>;
+
+    fn block(&self, rows: &[usize], columns: &[usize], out: Block<'_>);
+
+    /// A row's value does not depend on which other rows are asked for, nor on the thread count.
+    fn product(&self, rows: &[usize], columns: &[usize], coefficients: &[f64], precision: Precision) -> Product;
+
+    /// An upper bound on the rank.
+    fn rank_bound(&self) -> usize {
+        usize::MAX
+    }
+}
+
+impl dyn Gram + '_ {
+    pub fn matrix(&self, rows: &[usize], columns: &[usize]) -> faer::Mat<f64> {
+        let mut matrix = faer::Mat::zeros(rows.len(), columns.len());
+        self.block(rows, columns, Block::Double(matrix.as_mut()));
+        matrix
+    }
+}
+
+/// The fastest form for this kernel.
+pub(crate) fn between<'a>(kernel: &'a dyn Kernel, rows: Selection<'a>, centres: Selection<'a>) -> Box<dyn Gram + 'a> {
+    let plain = pointwise::Pointwise { kernel, rows, centres };
+    if kernel.spec() == Some(KernelSpec::Linear) {
+        return Box::new(linear::Linear::new(plain));
+    }
+    match tiled::Tiled::new(plain) {
+        Some(tiled) => Box::new(tiled),
+        None => Box::new(plain),
+    }
+}
+
+/// How many rows one task should take, each against `columns` entries.
+fn rows_per_task(columns: usize) -> usize {
+    (PARALLEL_ENTRIES / columns.max(1)).max(1)
+}

@@ -1,0 +1,175 @@
+//! The built-in kernels with vector instructions, chosen at run time.
+
+mod points;
+mod real;
+mod recipe;
+mod tile;
+
+use faer::MatMut;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
+use super::pointwise::Pointwise;
+use super::{Block, Gram, Precision, Product, rows_per_task};
+use crate::numeric::{gather, max_abs};
+use points::{Frame, Points};
+pub(crate) use real::Real;
+use recipe::{Metric, Recipe};
+use tile::{Centres, Tile, splat_line};
+
+/// A product adds this many terms plainly before it compensates.
+const SUM_BLOCK: usize = 32;
+/// A multiple of the rows in a tile, for every vector width.
+const TASK_ROWS: usize = 128;
+
+pub(super) struct Tiled<'a> {
+    plain: Pointwise<'a>,
+    level: Level,
+    recipe: Recipe,
+    width: usize,
+    centres: Points,
+    /// `None` where the rows are the centres.
+    rows: Option<Points>,
+}
+
+impl<'a> Tiled<'a> {
+    pub fn new(plain: Pointwise<'a>) -> Option<Self> {
+        Self::at_level(plain, Level::new())
+    }
+
+    /// All choices depend on the centres alone, so a row's value is the same in any batch.
+    pub fn at_level(plain: Pointwise<'a>, level: Level) -> Option<Self> {
+        let mut recipe = Recipe::of(plain.kernel.spec()?)?;
+        let mut frame = Frame::new(plain.centres, recipe.take_scale(), recipe.norm());
+        if recipe.metric != Metric::Dot {
+            frame = frame.centred(plain.centres);
+        }
+        let (centres, width) = (frame.place(plain.centres), frame.width());
+        let rows = (!plain.rows.is_same(plain.centres)).then(|| frame.place(plain.rows));
+        Some(Self { plain, level, recipe: recipe.suited_to(&centres, width), width, centres, rows })
+    }
+
+    fn row_points(&self) -> &Points {
+        self.rows.as_ref().unwrap_or(&self.centres)
+    }
+
+    fn pack<T: Real>(&self, columns: &[usize]) -> Centres<T> {
+        Centres::new(&self.centres, columns, self.recipe.metric, self.width)
+    }
+
+    fn fill<T: Real>(&self, rows: &[usize], columns: &[usize], out: MatMut<'_, T>) {
+        let (centres, chunk) = (self.pack(columns), rows_per_task(columns.len()).next_multiple_of(TASK_ROWS));
+        out.par_row_chunks_mut(chunk)
+            .zip(rows.par_chunks(chunk))
+            .for_each(|(out, rows)| dispatch!(self.level, simd => self.fill_rows(simd, rows, &centres, out)));
+    }
+
+    #[inline(always)]
+    fn fill_rows<T: Real, S: Simd>(&self, simd: S, rows: &[usize], centres: &Centres<T>, mut out: MatMut<'_, T>) {
+        let (height, lanes) = (Tile::<T, S>::ROWS, Tile::<T, S>::LANES);
+        let mut tile = Tile::new(simd, self.recipe, self.width);
+        for (index, rows) in rows.chunks(height).enumerate() {
+            tile.load(self.row_points(), rows);
+            for j in 0..centres.len() {
+                let column = out.as_mut().col_mut(j).subrows_mut(index * height, rows.len());
+                let column = column.try_as_col_major_mut().expect("blocks have contiguous columns").as_slice_mut();
+                let values = tile.kernel(centres, j);
+                if column.len() == height {
+                    for (out, vector) in column.chunks_exact_mut(lanes).zip(values) {
+                        vector.store_slice(out);
+                    }
+                } else {
+                    for (out, vector) in column.chunks_mut(lanes).zip(values) {
+                        out.copy_from_slice(&vector.as_slice()[..out.len()]);
+                    }
+                }
+            }
+        }
+    }
+
+    fn multiply<T: Real>(&self, rows: &[usize], columns: &[usize], coefficients: &[f64]) -> Vec<f64> {
+        // An exact scaling keeps the coefficients within the range of f32.
+        let scale = 2_f64.powi(max_abs(coefficients).log2().clamp(-1000.0, 1000.0) as i32);
+        let coefficients: Vec<T> = coefficients.iter().map(|a| T::of(a / scale)).collect();
+        let (centres, chunk) = (self.pack(columns), rows_per_task(columns.len()).next_multiple_of(TASK_ROWS));
+        let mut values = vec![0.0; rows.len()];
+        values.par_chunks_mut(chunk).zip(rows.par_chunks(chunk)).with_max_len(1).for_each(|(out, rows)| {
+            dispatch!(self.level, simd => self.multiply_rows(simd, rows, &centres, &coefficients, out));
+            out.iter_mut().for_each(|value| *value *= scale);
+        });
+        values
+    }
+
+    #[inline(always)]
+    fn multiply_rows<T: Real, S: Simd>(
+        &self,
+        simd: S,
+        rows: &[usize],
+        centres: &Centres<T>,
+        coefficients: &[T],
+        out: &mut [f64],
+    ) {
+        let (height, lanes) = (Tile::<T, S>::ROWS, Tile::<T, S>::LANES);
+        let mut tile = Tile::new(simd, self.recipe, self.width);
+        let zeros = splat_line(simd, T::default());
+        for (rows, out) in rows.chunks(height).zip(out.chunks_mut(height)) {
+            tile.load(self.row_points(), rows);
+            let (mut totals, mut lost) = (zeros, zeros);
+            for (block, coefficients) in coefficients.chunks(SUM_BLOCK).enumerate() {
+                let mut sums = zeros;
+                for (offset, &a) in coefficients.iter().enumerate() {
+                    let values = tile.kernel(centres, block * SUM_BLOCK + offset);
+                    for k in 0..sums.len() {
+                        sums[k] = values[k].mul_add(a, sums[k]);
+                    }
+                }
+                for k in 0..sums.len() {
+                    let total = totals[k] + sums[k];
+                    let taken = total - totals[k];
+                    lost[k] += (totals[k] - (total - taken)) + (sums[k] - taken);
+                    totals[k] = total;
+                }
+            }
+            for (row, out) in out.iter_mut().enumerate() {
+                *out = totals[row / lanes][row % lanes].widen() + lost[row / lanes][row % lanes].widen();
+            }
+        }
+    }
+}
+
+impl Gram for Tiled<'_> {
+    fn diagonal(&self) -> Vec<f64> {
+        if self.recipe.metric == Metric::Dot { self.plain.diagonal() } else { vec![1.0; self.centres.norms.len()] }
+    }
+
+    fn block(&self, rows: &[usize], columns: &[usize], out: Block<'_>) {
+        match out {
+            Block::Single(out) => self.fill(rows, columns, out),
+            Block::Double(out) => self.fill(rows, columns, out),
+        }
+    }
+
+    fn product(&self, rows: &[usize], columns: &[usize], coefficients: &[f64], precision: Precision) -> Product {
+        match precision {
+            Precision::Single => {
+                Product { values: self.multiply::<f32>(rows, columns, coefficients), ..Product::default() }
+            }
+            Precision::Double => {
+                let terms = self.row_points().most_terms.max(self.centres.most_terms) as f64;
+                let (row_norms, norms) = (gather(&self.row_points().norms, rows), gather(&self.centres.norms, columns));
+                let errors = self.recipe.errors(terms, &row_norms, &norms, coefficients);
+                Product { values: self.multiply::<f64>(rows, columns, coefficients), errors }
+            }
+            Precision::Careful => self.plain.product(rows, columns, coefficients, precision),
+        }
+    }
+
+    fn rank_bound(&self) -> usize {
+        let recipe::Profile::Power { degree, .. } = self.recipe.profile else {
+            return usize::MAX;
+        };
+        // The number of monomials up to this degree.
+        (1..=degree).fold(1.0, |count, k| count * (self.width as f64 + f64::from(k)) / f64::from(k)) as usize
+    }
+}

@@ -1,0 +1,124 @@
+//! Training data from a file.
+
+use std::io::Read;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::source::Source;
+use super::{DataOptions, Format, LibsvmSchema, TableSchema, libsvm, table};
+use crate::data::Features;
+use crate::error::{Error, Place, Result};
+use crate::loss::LossName;
+use crate::problem::{Problem, ProblemBuilder};
+
+/// How a file's rows became features, so that new rows can be read the same way.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "format", rename_all = "kebab-case")]
+pub enum Schema {
+    /// A table.
+    Table(TableSchema),
+    /// A LIBSVM file.
+    Libsvm(LibsvmSchema),
+}
+
+/// Where rows came from.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    /// The file.
+    pub file: Place,
+    /// The line of each row.
+    pub lines: Vec<u64>,
+}
+
+impl Origin {
+    /// Puts the file and line in place of the row's position, if the error names one.
+    pub fn locate(&self, error: Error) -> Error {
+        match error {
+            Error::Row { row, cause } if row < self.lines.len() => self.file.line(self.lines[row]).error(cause),
+            Error::Shape(_) | Error::NoWeight | Error::OneClass { .. } | Error::NoMinimiser { .. } => {
+                self.file.error(error.to_string())
+            }
+            other => other,
+        }
+    }
+}
+
+/// The training rows of a file.
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    /// The features, with text columns one-hot encoded, and not scaled.
+    pub x: Features,
+    /// The targets; for a target of text, positions in `class_names`.
+    pub y: Vec<f64>,
+    /// The values of a target of text, in ascending order.
+    pub class_names: Option<Vec<String>>,
+    /// The row weights, if a column gives them.
+    pub weights: Option<Vec<f64>>,
+    /// How the features were made.
+    pub schema: Schema,
+    /// Where each row came from.
+    pub origin: Origin,
+    /// What was decided or left out, for the user to read.
+    pub notes: Vec<String>,
+}
+
+impl Dataset {
+    /// Reads a table or a LIBSVM file, gzipped or not. The path `-` is the standard input.
+    ///
+    /// # Errors
+    ///
+    /// Fails, naming the line and the column, on anything that cannot be read without guessing.
+    pub fn read(path: &Path, options: &DataOptions) -> Result<Self> {
+        Self::from_source(Source::open(path)?, options)
+    }
+
+    /// Like [`Dataset::read`], from any bytes. `name` is for messages.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Dataset::read`].
+    pub fn from_reader(name: &str, bytes: impl Read + Send + Sync + 'static, options: &DataOptions) -> Result<Self> {
+        Self::from_source(Source::new(Place::file(name), bytes)?, options)
+    }
+
+    fn from_source(source: Source, options: &DataOptions) -> Result<Self> {
+        if options.format.map_or_else(|| !libsvm::is_libsvm(&source.head), |format| format == Format::Table) {
+            return table::read_training(source, options);
+        }
+        let DataOptions { target, weight, drop, categorical, .. } = options;
+        if target.is_some() || weight.is_some() || !drop.is_empty() || !categorical.is_empty() {
+            let cause = "a LIBSVM file has no named columns, so --target, --weight, --drop and --categorical do not apply";
+            return Err(source.place.error(cause));
+        }
+        let mut reader = libsvm::Reader::new(source, options.precomputed);
+        let lines = reader.read(usize::MAX)?;
+        let (schema, width) = reader.schema(&lines)?;
+        let x = reader.features(&lines, schema, width);
+        let origin = Origin { file: reader.place().clone(), lines: lines.numbers };
+        let label = |(label, &line): (Option<f64>, &u64)| {
+            label.ok_or_else(|| origin.file.line(line).error("the line has no label; start it with one"))
+        };
+        let y = lines.labels.into_iter().zip(&origin.lines).map(label).collect::<Result<_>>()?;
+        Ok(Self { x, y, class_names: None, weights: None, schema: Schema::Libsvm(schema), origin, notes: Vec::new() })
+    }
+
+    /// Starts a problem on these rows. Standardising leaves the one-hot columns as they are.
+    pub fn into_problem(self, standardise: bool) -> (ProblemBuilder, Origin) {
+        let mut builder = Problem::builder(self.x, self.y);
+        if let Some(names) = self.class_names {
+            builder = builder.class_names(names);
+        }
+        if let Some(weights) = self.weights {
+            builder = builder.weights(weights);
+        }
+        let indicators = match &self.schema {
+            Schema::Table(table) => table.indicators(),
+            Schema::Libsvm(_) => {
+                builder = builder.loss_if_ambiguous(LossName::Hinge);
+                Vec::new()
+            }
+        };
+        (if standardise { builder.standardise(&indicators) } else { builder }, self.origin)
+    }
+}

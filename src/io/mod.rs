@@ -1,0 +1,32 @@
+//! Data files and model files.
+//!
+//! ```
+//! use representer::io::{DataOptions, Dataset, ModelFile};
+//!
+//! let data = Dataset::read("data/concrete.csv".as_ref(), &DataOptions::default())?;
+//! let schema = data.schema.clone();
+//! let fit = data.into_problem(true).0.build()?.fit()?;
+//!
+//! let path = tempfile::tempdir().unwrap().keep().join("model.json");
+//! ModelFile::certified(fit).with_schema(schema).save(&path)?;
+//! assert!(ModelFile::load(&path)?.record().certified);
+//! # std::fs::remove_dir_all(path.parent().unwrap()).unwrap();
+//! # Ok::<(), representer::FitError>(())
+//! ```
+
+mod atomic;
+mod dataset;
+mod libsvm;
+mod model_file;
+mod options;
+mod rows;
+mod source;
+mod table;
+
+pub(crate) use atomic::write_atomically;
+pub use dataset::{Dataset, Origin, Schema};
+pub use libsvm::LibsvmSchema;
+pub use model_file::{ModelFile, Parameters, Record};
+pub use options::{DataOptions, Decimal, Format, Header, Missing, Unseen};
+pub use rows::{Batch, NewRows};
+pub use table::TableSchema;

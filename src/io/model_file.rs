@@ -1,0 +1,226 @@
+//! The model file: versioned JSON that keeps every digit.
+
+use std::borrow::Cow;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::source::unreadable;
+use super::{Schema, write_atomically};
+use crate::bias::Bias;
+use crate::certificate::{Certificate, Certified};
+use crate::data::Scaling;
+use crate::error::{Error, Place, Result, positive};
+use crate::kernel::KernelSpec;
+use crate::loss::LossSpec;
+use crate::model::{Expansion, Model};
+use crate::problem::{Classes, Formulation};
+use crate::solver::{Stop, Unfinished};
+
+const FORMAT: &str = "representer-model";
+const VERSION: u64 = 1;
+
+/// The values in force for a fit, by the names that users type.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parameters {
+    /// The loss.
+    #[serde(flatten)]
+    pub loss: LossSpec,
+    /// The kernel.
+    #[serde(flatten)]
+    pub kernel: KernelSpec,
+    /// The bias.
+    pub bias: Bias,
+    /// The weight of the loss against the penalty.
+    #[serde(rename = "C")]
+    pub c: f64,
+    /// The relative gap that was asked for.
+    pub tol: f64,
+}
+
+/// What the checker found when the model was saved. A file can be edited, so this is a record and
+/// not a [`Certificate`], whose methods describe its fields.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the fields are those of `Certificate`")]
+pub struct Record {
+    pub certified: bool,
+    /// Why the fit ended, if it was not certified.
+    pub stopped: Option<Stop>,
+    pub objective: f64,
+    pub dual_objective: f64,
+    pub gap: f64,
+    pub relative_gap: f64,
+    pub error_bound: f64,
+}
+
+/// A model with all that is saved beside it.
+#[derive(Clone, Debug)]
+pub struct ModelFile {
+    model: Model,
+    record: Record,
+    tol: f64,
+    schema: Option<Schema>,
+}
+
+#[derive(Deserialize)]
+struct Heading {
+    format: Option<String>,
+    version: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Document<'a> {
+    format: Cow<'a, str>,
+    version: u64,
+    #[serde(flatten)]
+    record: Record,
+    parameters: Parameters,
+    classes: Cow<'a, Option<Classes>>,
+    data: Cow<'a, Option<Schema>>,
+    scaling: Cow<'a, Option<Scaling>>,
+    model: Cow<'a, Expansion>,
+}
+
+impl ModelFile {
+    /// A certified model.
+    pub fn certified(fit: Certified) -> Self {
+        let certificate = *fit.certificate();
+        Self::new(fit.into_model(), &certificate, None)
+    }
+
+    /// A model that is marked as not certified, with the reason.
+    pub fn unfinished(fit: Unfinished) -> Self {
+        let (certificate, why) = (*fit.certificate(), fit.why());
+        Self::new(fit.into_uncertified_model(), &certificate, Some(why))
+    }
+
+    fn new(model: Model, certificate: &Certificate, stopped: Option<Stop>) -> Self {
+        let record = Record {
+            certified: certificate.is_certified(),
+            stopped,
+            objective: certificate.objective(),
+            dual_objective: certificate.dual_objective(),
+            gap: certificate.gap(),
+            relative_gap: certificate.relative_gap(),
+            error_bound: certificate.error_bound(),
+        };
+        Self { model, record, tol: certificate.tol(), schema: None }
+    }
+
+    /// Remembers how the training file was read.
+    #[must_use]
+    pub fn with_schema(self, schema: Schema) -> Self {
+        Self { schema: Some(schema), ..self }
+    }
+
+    /// The model.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// What the checker found.
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    /// How the training file was read, if there was one.
+    pub fn schema(&self) -> Option<&Schema> {
+        self.schema.as_ref()
+    }
+
+    /// The values in force.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the loss, the kernel or the bias is the user's own, which has no name.
+    pub fn parameters(&self) -> Result<Parameters> {
+        let Formulation { loss, kernel, bias, c, .. } = self.model.formulation();
+        let unnamed = |what: &str| Error::Settings(format!("a model with a {what} of your own cannot be saved, as a file cannot hold code"));
+        Ok(Parameters {
+            loss: loss.spec().ok_or_else(|| unnamed("loss"))?,
+            kernel: kernel.spec().ok_or_else(|| unnamed("kernel"))?,
+            bias: bias.spec().ok_or_else(|| unnamed("bias"))?,
+            c: *c,
+            tol: self.tol,
+        })
+    }
+
+    /// Writes the file whole or not at all.
+    ///
+    /// # Errors
+    ///
+    /// Fails as [`ModelFile::parameters`] does, or if the file cannot be written.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let document = Document {
+            format: FORMAT.into(),
+            version: VERSION,
+            record: self.record,
+            parameters: self.parameters()?,
+            classes: Cow::Borrowed(&self.model.formulation().classes),
+            data: Cow::Borrowed(&self.schema),
+            scaling: Cow::Borrowed(&self.model.formulation().scaling),
+            model: Cow::Borrowed(self.model.expansion()),
+        };
+        write_atomically(path, |out| {
+            serde_json::to_writer(&mut *out, &document)?;
+            out.write_all(b"\n")
+        })
+    }
+
+    /// Reads a file of this or any earlier version.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the file cannot be read, is damaged, or comes from a newer version.
+    pub fn load(path: &Path) -> Result<Self> {
+        let place = Place::file(path.display());
+        Self::from_json(&place.file, &std::fs::read(path).map_err(|error| unreadable(&place, error))?)
+    }
+
+    /// Like [`ModelFile::load`], from the file's bytes. `name` is for messages.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ModelFile::load`].
+    pub fn from_json(name: &str, json: &[u8]) -> Result<Self> {
+        let place = Place::file(name);
+        let damaged = |cause: &dyn std::fmt::Display| place.error(format!("the model file is damaged: {cause}; fit the model again"));
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+        match serde_json::from_slice(json) {
+            Ok(Heading { format: Some(format), version }) if format == FORMAT => {
+                if let Some(version) = version.filter(|&version| version != VERSION) {
+                    return Err(place.error(format!(
+                        "the model has format version {version}, but this program reads up to {VERSION}; upgrade representer"
+                    )));
+                }
+            }
+            Err(error) if json.trim_ascii_start().starts_with(b"{") => {
+                return Err(if error.is_eof() { damaged(&"it is cut short") } else { damaged(&error) });
+            }
+            _ => return Err(place.error("this is not a model file; `representer fit DATA -o MODEL` writes one")),
+        }
+        let document: Document<'_> = serde_json::from_slice(json).map_err(|error| damaged(&error))?;
+        document.open().map_err(|cause| damaged(&cause))
+    }
+}
+
+impl Document<'_> {
+    fn open(self) -> Result<ModelFile, Box<dyn std::error::Error>> {
+        let Parameters { loss, kernel, bias, c, tol } = self.parameters;
+        let formulation = Formulation {
+            loss: loss.build()?,
+            kernel: kernel.build()?,
+            bias: Arc::new(bias),
+            c: positive("C", c)?,
+            classes: self.classes.into_owned(),
+            scaling: self.scaling.into_owned(),
+        };
+        let (model, schema) = (Model::from_parts(formulation, self.model.into_owned())?, self.data.into_owned());
+        if matches!(&schema, Some(Schema::Table(table)) if !table.is_consistent() || table.n_features() != model.n_features()) {
+            return Err("its columns do not match its features".into());
+        }
+        Ok(ModelFile { model, record: self.record, tol, schema })
+    }
+}

@@ -1,0 +1,98 @@
+//! New rows to predict, read a batch at a time.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::source::Source;
+use super::{DataOptions, Format, LibsvmSchema, ModelFile, Origin, Schema, libsvm, table};
+use crate::data::Features;
+use crate::error::Result;
+use crate::kernel::KernelSpec;
+
+/// A batch has about this many cells, within these numbers of rows.
+const BATCH_CELLS: usize = 4_000_000;
+const BATCH_ROWS: (usize, usize) = (1024, 65_536);
+
+/// A file whose rows are read as a model's training rows were.
+pub struct NewRows {
+    reader: Reader,
+    n_features: usize,
+    unseen_features: BTreeSet<usize>,
+}
+
+enum Reader {
+    Table(Box<table::Encoder>),
+    Libsvm(libsvm::Reader, LibsvmSchema),
+}
+
+/// Some consecutive rows of a file.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    /// The features of the usable rows.
+    pub x: Features,
+    /// Where those came from.
+    pub origin: Origin,
+    /// For every row, whether it is in `x`, or was left out for a missing cell.
+    pub is_usable: Vec<bool>,
+}
+
+impl NewRows {
+    /// Opens `path`, or the standard input for `-`. A target or other extra column is ignored.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the file is of another kind than the training file, or lacks one of its columns.
+    pub fn open(path: &Path, model: &ModelFile, options: &DataOptions) -> Result<Self> {
+        let source = Source::open(path)?;
+        let is_libsvm = options.format.map_or_else(|| libsvm::is_libsvm(&source.head), |format| format == Format::Libsvm);
+        let reader = match model.schema() {
+            Some(Schema::Table(_)) if is_libsvm => {
+                return Err(source.place.error("this is a LIBSVM file, but the model was fitted on a table; give it a table"));
+            }
+            Some(Schema::Table(schema)) => Reader::Table(Box::new(table::Encoder::new(source, schema, options)?)),
+            // Rows of nothing but a label look like no format in particular.
+            Some(Schema::Libsvm(_)) if !is_libsvm && source.head.iter().any(|byte| b",;|".contains(byte)) => {
+                return Err(source.place.error("this is a table, but the model was fitted on a LIBSVM file; give it such a file"));
+            }
+            Some(&Schema::Libsvm(schema)) => {
+                let precomputed = model.model().formulation().kernel.spec() == Some(KernelSpec::Precomputed);
+                Reader::Libsvm(libsvm::Reader::new(source, precomputed), schema)
+            }
+            None if is_libsvm => Reader::Libsvm(libsvm::Reader::new(source, false), LibsvmSchema::ONE_BASED),
+            None => {
+                let schema = table::TableSchema::unnamed(model.model().n_features());
+                Reader::Table(Box::new(table::Encoder::new(source, &schema, options)?))
+            }
+        };
+        Ok(Self { reader, n_features: model.model().n_features(), unseen_features: BTreeSet::new() })
+    }
+
+    /// The next rows, or `None` at the end of the file.
+    ///
+    /// # Errors
+    ///
+    /// Fails, naming the line and the column, on a row that cannot be read.
+    pub fn next_batch(&mut self) -> Result<Option<Batch>> {
+        let limit = (BATCH_CELLS / self.n_features.max(1)).clamp(BATCH_ROWS.0, BATCH_ROWS.1);
+        let batch = match &mut self.reader {
+            Reader::Table(encoder) => {
+                let (x, lines, is_usable) = encoder.read(limit)?;
+                Batch { x, origin: Origin { file: encoder.reader.place.clone(), lines }, is_usable }
+            }
+            Reader::Libsvm(reader, schema) => {
+                let lines = reader.read(limit)?;
+                let x = reader.features(&lines, *schema, self.n_features);
+                let unseen = x.rows().flat_map(|row| row.entries()).filter(|entry| entry.0 >= self.n_features);
+                self.unseen_features.extend(unseen.map(|entry| schema.index_of(entry.0)));
+                let origin = Origin { file: reader.place().clone(), lines: lines.numbers };
+                Batch { is_usable: vec![true; x.n_rows()], x, origin }
+            }
+        };
+        Ok((!batch.is_usable.is_empty()).then_some(batch))
+    }
+
+    /// The indices met so far in a LIBSVM file that lie outside those of the training file.
+    pub fn unseen_features(&self) -> &BTreeSet<usize> {
+        &self.unseen_features
+    }
+}

@@ -1,0 +1,132 @@
+//! Reads a table's names and cells as text.
+
+use std::io::{BufRead, Chain, Cursor, Read};
+
+use super::layout::{Layout, is_header, tidy};
+use super::numbers::decimal_mark;
+use crate::error::{Place, Result};
+use crate::io::source::{Source, as_text, quoted, unreadable};
+use crate::io::{DataOptions, Decimal, Header};
+
+/// Some rows of a table.
+pub(in crate::io) struct Cells {
+    text: String,
+    ends: Vec<usize>,
+    pub width: usize,
+    /// The line on which each row starts.
+    pub lines: Vec<u64>,
+    pub decimal: Decimal,
+}
+
+impl Cells {
+    pub fn len(&self) -> usize {
+        self.lines.len()
+    }
+
+    pub fn get(&self, row: usize, column: usize) -> &str {
+        let index = row * self.width + column;
+        &self.text[self.ends[index]..self.ends[index + 1]]
+    }
+}
+
+type Stream = Chain<Box<dyn BufRead + Send + Sync>, Cursor<[u8; 1]>>;
+
+pub(in crate::io) struct Reader {
+    pub place: Place,
+    /// Empty for a column that the header leaves unnamed.
+    pub names: Vec<String>,
+    pub has_header: bool,
+    csv: csv::Reader<Stream>,
+    record: csv::ByteRecord,
+    records_read: u64,
+    layout: Layout,
+    decimal: Option<Decimal>,
+}
+
+impl Reader {
+    /// A first row that holds one of `known_names` is a header, whatever it looks like.
+    pub fn new(source: Source, options: &DataOptions, known_names: &[&str]) -> Result<Self> {
+        let layout = Layout::of(&source.head);
+        let sample = layout.sample(&source.head);
+        let titles = sample.iter().take_while(|row| layout.is_title(row)).count();
+        let Some((first, rest)) = sample[titles..].split_first() else {
+            return Err(source.place.error("there is no table in the file"));
+        };
+        let is_known = || first.iter().any(|cell| known_names.contains(&cell.as_str()));
+        let has_header = options.header.map_or_else(|| is_known() || is_header(first, rest), |header| header == Header::Yes);
+        let names = if has_header { first.clone() } else { (1..=first.len()).map(|k| k.to_string()).collect() };
+        // A final line end lets every row's line be counted back from the one after it.
+        let csv = layout.reader(source.stream.chain(Cursor::new([layout.line_end])));
+        let (place, record, decimal) = (source.place, csv::ByteRecord::new(), options.decimal);
+        let mut reader = Self { place, names, has_header, csv, record, records_read: 0, layout, decimal };
+        for skipped in 0..titles + usize::from(has_header) {
+            if let Some(line) = reader.next_record()?.filter(|_| skipped == titles) {
+                as_text(reader.record.as_slice(), &reader.place, line)?;
+            }
+        }
+        Ok(reader)
+    }
+
+    /// Moves to the next row that is not blank, and returns its line.
+    fn next_record(&mut self) -> Result<Option<u64>> {
+        while self.csv.read_byte_record(&mut self.record).map_err(|error| unreadable(&self.place, error.into()))? {
+            self.records_read += 1;
+            if self.record.iter().any(|cell| !tidy(&String::from_utf8_lossy(cell)).is_empty()) {
+                let line_ends = 1 + self.record.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
+                return Ok(Some(self.csv.position().line().saturating_sub(line_ends).max(self.records_read)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The next rows, up to `limit` of them.
+    pub fn read(&mut self, limit: usize) -> Result<Cells> {
+        let width = self.names.len();
+        let mut cells = Cells { text: String::new(), ends: vec![0], width, lines: Vec::new(), decimal: Decimal::Point };
+        while cells.len() < limit
+            && let Some(line) = self.next_record()?
+        {
+            let named = self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+            if self.record.len() < named || self.record.iter().skip(width).any(|cell| !cell.trim_ascii().is_empty()) {
+                return Err(self.place.line(line).error(format!(
+                    "the row has {} cells, but the {} has {width}; look for a missing or stray {:?}, or an unclosed quote",
+                    self.record.len(),
+                    if self.has_header { "header" } else { "first row" },
+                    char::from(self.layout.delimiter),
+                )));
+            }
+            for column in 0..width {
+                cells.text.push_str(tidy(as_text(self.record.get(column).unwrap_or_default(), &self.place, line)?));
+                cells.ends.push(cells.text.len());
+            }
+            cells.lines.push(line);
+        }
+        if self.decimal.is_none() {
+            self.decimal = decimal_mark(&cells, self.layout.delimiter, &self.place)?;
+        }
+        Ok(Cells { decimal: self.decimal.unwrap_or(Decimal::Point), ..cells })
+    }
+
+    /// The column of this name: in the same letter case if there is one, else in any.
+    pub fn find(&self, name: &str) -> Result<usize> {
+        let matching = |is_match: &dyn Fn(&str) -> bool| -> Vec<usize> {
+            (0..self.names.len()).filter(|&k| is_match(&self.names[k])).collect()
+        };
+        let (name, folded) = (name.trim(), name.trim().to_lowercase());
+        let exact = matching(&|other| other == name);
+        let found = if exact.is_empty() { matching(&|other| other.to_lowercase() == folded) } else { exact };
+        match found[..] {
+            [column] => Ok(column),
+            [] => {
+                let mut listed: Vec<String> = self.names.iter().take(20).map(|name| quoted(name)).collect();
+                listed.extend((self.names.len() > 20).then(|| "…".to_owned()));
+                Err(self.place.error(format!("there is no column {}; the columns are {}", quoted(name), listed.join(", "))))
+            }
+            _ => Err(self.place.error(format!("{} columns are named {}; rename all but one", found.len(), quoted(name)))),
+        }
+    }
+
+    pub fn place_of(&self, cells: &Cells, row: usize, column: usize) -> Place {
+        self.place.line(cells.lines[row]).column(&self.names[column])
+    }
+}

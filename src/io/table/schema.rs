@@ -1,0 +1,90 @@
+//! What a model remembers of the table that it was fitted on.
+
+use serde::{Deserialize, Serialize};
+
+use crate::io::Missing;
+
+/// The columns of a training table, and how each became features.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TableSchema {
+    pub(super) has_header: bool,
+    pub(super) target: String,
+    pub(super) weight: Option<String>,
+    pub(super) drop: Vec<String>,
+    pub(super) missing: Missing,
+    pub(super) missing_marks: Vec<String>,
+    pub(super) columns: Vec<Column>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Column {
+    pub name: String,
+    #[serde(flatten)]
+    pub kind: Kind,
+}
+
+/// `fill` is what a missing cell is imputed with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub(super) enum Kind {
+    Number { fill: f64 },
+    /// One feature for each category, in ascending order.
+    Text { categories: Vec<String>, fill: usize },
+}
+
+impl Kind {
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Number { .. } => 1,
+            Self::Text { categories, .. } => categories.len(),
+        }
+    }
+}
+
+pub(super) fn default_missing_marks() -> Vec<String> {
+    ["NA", "N/A", "#N/A", "NaN", "null"].map(String::from).to_vec()
+}
+
+impl TableSchema {
+    /// For a model that was fitted on bare numbers: the features in order, then perhaps the target.
+    pub(in crate::io) fn unnamed(n_features: usize) -> Self {
+        let column = |k: usize| Column { name: k.to_string(), kind: Kind::Number { fill: f64::NAN } };
+        Self {
+            has_header: false,
+            target: (n_features + 1).to_string(),
+            weight: None,
+            drop: Vec::new(),
+            missing: Missing::Error,
+            missing_marks: default_missing_marks(),
+            columns: (1..=n_features).map(column).collect(),
+        }
+    }
+
+    /// The name of the target column.
+    pub fn target(&self) -> &str {
+        &self.target
+    }
+
+    /// The names of the columns that give features, in order.
+    pub fn columns(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.columns.iter().map(|column| column.name.as_str())
+    }
+
+    pub(in crate::io) fn n_features(&self) -> usize {
+        self.columns.iter().map(|column| column.kind.width()).sum()
+    }
+
+    /// The features that mark a category.
+    pub(in crate::io) fn indicators(&self) -> Vec<usize> {
+        let is_text = |column: &Column| vec![matches!(column.kind, Kind::Text { .. }); column.kind.width()];
+        self.columns.iter().flat_map(is_text).enumerate().filter_map(|(k, is_text)| is_text.then_some(k)).collect()
+    }
+
+    /// Whether a deserialised value keeps the promises of this type.
+    pub(in crate::io) fn is_consistent(&self) -> bool {
+        self.columns.iter().all(|column| match &column.kind {
+            Kind::Number { .. } => true,
+            Kind::Text { categories, fill } => *fill < categories.len() && categories.is_sorted_by(|a, b| a < b),
+        })
+    }
+}

@@ -1,0 +1,67 @@
+//! What follows from a loss's derivatives and knots alone.
+
+use super::{Loss, Mapped};
+use crate::numeric::{Interval, increasing_root};
+
+/// The map `T` by the construction of Theorem 1: the default for [`Loss::map`].
+///
+/// `u ↦ u + ρc·∂U(u)` increases strictly and covers the line. Each kink covers an interval of `v`,
+/// on which `α = (v − kink)/ρ`. Between knots, `u` is the root of `u + ρc·U′(u) = v`.
+pub fn constructed_map(loss: &(impl Loss + ?Sized), v: f64, rho: f64, c: f64) -> Mapped {
+    if rho == 0.0 {
+        return Mapped { alpha: c * loss.derivatives(v).high, slope: c * loss.curvature(v) };
+    }
+    let step = rho * c;
+    let mut piece = Interval::new(f64::NEG_INFINITY, f64::INFINITY);
+    for knot in loss.knots() {
+        let slopes = loss.derivatives(knot);
+        if v < knot + step * slopes.low {
+            piece.high = knot;
+            break;
+        }
+        if v <= knot + step * slopes.high && slopes.low < slopes.high {
+            return Mapped { alpha: slopes.scaled(c).clamp((v - knot) / rho), slope: 1.0 / rho };
+        }
+        piece.low = knot;
+    }
+
+    let slope_on_piece = |u: f64| {
+        let slopes = loss.derivatives(u);
+        if u >= piece.high { slopes.low } else { slopes.high }
+    };
+    // U′ increases, so the root lies between any point p and v − ρc·U′(p).
+    let bracket = [v, 0.0].into_iter().fold(piece, |bracket, point| {
+        let point = bracket.clamp(point);
+        Interval::between(point, bracket.clamp(v - step * slope_on_piece(point)))
+    });
+    let excess = |u: f64| (u - v + step * slope_on_piece(u), 1.0 + step * loss.curvature(u));
+    let u = increasing_root(excess, bracket, v, 0.0);
+
+    let stiffness = c * loss.curvature(u);
+    // Of the two forms of α, take the one that an error in u moves less.
+    let alpha =
+        if rho * stiffness > 1.0 { loss.dual_box().scaled(c).clamp((v - u) / rho) } else { c * slope_on_piece(u) };
+    Mapped { alpha, slope: 1.0 / (rho + 1.0 / stiffness) }
+}
+
+pub(super) fn limiting_slopes(loss: &(impl Loss + ?Sized)) -> Interval {
+    // The far point's square is still finite, so formulas such as u/√(1 + u²) hold there.
+    let limit = |side: f64| {
+        let [near, far] = [1e75, 1e150].map(|distance| loss.derivatives(side * distance).high);
+        if far.abs() <= near.abs() * (1.0 + 1e-9) { far } else { side * f64::INFINITY }
+    };
+    Interval::new(limit(-1.0), limit(1.0))
+}
+
+pub(super) fn numerical_curvature(loss: &(impl Loss + ?Sized), u: f64) -> f64 {
+    let reach = 1e-6 * u.abs().max(1e-2);
+    let (mut low, mut high) = (u - reach, u + reach);
+    for knot in loss.knots() {
+        if knot <= u {
+            low = low.max(knot);
+        } else {
+            high = high.min(knot);
+        }
+    }
+    ((loss.derivatives(high).low - loss.derivatives(low).high) / (high - low)).max(0.0)
+}

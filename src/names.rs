@@ -1,0 +1,44 @@
+//! Enums whose variants have the fixed names that users type.
+
+/// Declares such an enum, with `ALL`, `as_str`, `Display`, `FromStr` and serde under those names.
+macro_rules! named_enum {
+    ($(#[$about:meta])* $name:ident, $what:literal { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+        pub enum $name {
+            $($(#[$doc])* #[serde(rename = $text)] #[cfg_attr(feature = "cli", value(name = $text))] $variant,)*
+        }
+
+        impl $name {
+            /// Every choice.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name that users type.
+            pub const fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)*
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::Error;
+
+            fn from_str(text: &str) -> $crate::Result<Self> {
+                Self::ALL.iter().copied().find(|choice| choice.as_str() == text).ok_or_else(|| {
+                    let choices = [$($text),*].join(", ");
+                    $crate::Error::Settings(format!("there is no {} {text:?}; choose from {choices}", $what))
+                })
+            }
+        }
+    };
+}
+
+pub(crate) use named_enum;

@@ -1,0 +1,120 @@
+//! The dense algebra that the crate needs, on faer.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::linalg::{matmul::matmul, triangular_solve};
+use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
+
+/// Threads pay for themselves above this many multiplications.
+const PARALLEL_WORK: usize = 4_000_000;
+
+fn threads_for(work: usize) -> Par {
+    if work > PARALLEL_WORK && rayon::current_num_threads() > 1 { Par::rayon(0) } else { Par::Seq }
+}
+
+pub(crate) fn as_column(values: &[f64]) -> MatRef<'_, f64> {
+    MatRef::from_column_major_slice(values, values.len(), 1)
+}
+
+pub(crate) fn as_column_mut(values: &mut [f64]) -> MatMut<'_, f64> {
+    let length = values.len();
+    MatMut::from_column_major_slice_mut(values, length, 1)
+}
+
+/// `target += factor · left · right`.
+pub(crate) fn add_product(target: MatMut<'_, f64>, factor: f64, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
+    // A threaded product with a vector would sum in an order that depends on the thread count.
+    let work = if right.ncols() == 1 { 0 } else { left.nrows() * left.ncols() * right.ncols() };
+    matmul(target, Accum::Add, left, right, factor, threads_for(work));
+}
+
+pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
+    let mut result = Mat::zeros(left.nrows(), right.ncols());
+    add_product(result.as_mut(), 1.0, left, right);
+    result
+}
+
+pub(crate) fn apply(matrix: MatRef<'_, f64>, vector: &[f64]) -> Vec<f64> {
+    let mut result = vec![0.0; matrix.nrows()];
+    add_product(as_column_mut(&mut result), 1.0, matrix, as_column(vector));
+    result
+}
+
+/// The given rows of `matrix`, the `k`th of them times `factor(k)`.
+pub(crate) fn scaled_rows(matrix: MatRef<'_, f64>, rows: &[usize], factor: impl Fn(usize) -> f64) -> Mat<f64> {
+    Mat::from_fn(rows.len(), matrix.ncols(), |k, j| factor(k) * matrix[(rows[k], j)])
+}
+
+/// The lower triangle of `matrixᵀ · matrix`.
+pub(crate) fn cross_product(matrix: MatRef<'_, f64>) -> Mat<f64> {
+    let size = matrix.ncols();
+    let mut result = Mat::zeros(size, size);
+    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    let threads = threads_for(size * size * matrix.nrows() / 2);
+    triangular::matmul(result.as_mut(), lower, Accum::Replace, matrix.transpose(), full, matrix, full, 1.0, threads);
+    result
+}
+
+/// `right ← lower⁻¹ · right`, for a lower triangular matrix.
+pub(crate) fn solve_lower(lower: MatRef<'_, f64>, right: MatMut<'_, f64>) {
+    let threads = threads_for(lower.nrows() * lower.nrows() * (right.ncols().saturating_sub(1)));
+    triangular_solve::solve_lower_triangular_in_place(lower, right, threads);
+}
+
+/// The Cholesky factor of a positive definite matrix.
+pub(crate) struct Cholesky(Mat<f64>);
+
+impl Cholesky {
+    /// Factors in place from the lower triangle. `None` if the matrix is not positive definite.
+    pub fn new(mut matrix: Mat<f64>) -> Option<Self> {
+        let size = matrix.nrows();
+        let threads = threads_for(size * size * size / 12);
+        let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f64>(size, threads, Default::default()));
+        let stack = MemStack::new(&mut scratch);
+        cholesky_in_place(matrix.as_mut(), Default::default(), threads, stack, Default::default()).ok()?;
+        Some(Self(matrix))
+    }
+
+    pub fn solve(&self, mut right: MatMut<'_, f64>) {
+        solve_lower(self.0.as_ref(), right.as_mut());
+        let threads = threads_for(self.0.nrows() * self.0.nrows() * (right.ncols().saturating_sub(1)));
+        triangular_solve::solve_upper_triangular_in_place(self.0.transpose(), right, threads);
+    }
+}
+
+/// A small positive semidefinite matrix, split into its range and its null space.
+pub(crate) struct Spectrum {
+    vectors: Mat<f64>,
+    /// The eigenvalues of the range, which belong to the last columns of `vectors`.
+    values: Vec<f64>,
+}
+
+impl Spectrum {
+    /// Reads the lower triangle. Eigenvalues under `cutoff` times the largest count as 0.
+    pub fn new(matrix: MatRef<'_, f64>, cutoff: f64) -> Self {
+        let size = matrix.nrows();
+        let decomposed = (size > 0 && matrix.is_all_finite()).then(|| matrix.self_adjoint_eigen(Side::Lower));
+        let Some(Ok(eigen)) = decomposed else {
+            return Self { vectors: Mat::identity(size, size), values: Vec::new() };
+        };
+        let ascending = eigen.S().column_vector();
+        let least = (cutoff * ascending[size - 1]).max(0.0);
+        Self { vectors: eigen.U().to_owned(), values: ascending.iter().copied().filter(|&v| v > least).collect() }
+    }
+
+    pub fn range(&self) -> MatRef<'_, f64> {
+        self.vectors.get(.., self.vectors.ncols() - self.values.len()..)
+    }
+
+    pub fn null_space(&self) -> MatRef<'_, f64> {
+        self.vectors.get(.., ..self.vectors.ncols() - self.values.len())
+    }
+
+    /// The least-squares solution of least norm.
+    pub fn solve(&self, right: &[f64]) -> Vec<f64> {
+        let mut along = apply(self.range().transpose(), right);
+        along.iter_mut().zip(&self.values).for_each(|(part, value)| *part /= value);
+        apply(self.range(), &along)
+    }
+}

@@ -1,0 +1,85 @@
+//! Arithmetic that knows nothing of kernel machines.
+
+pub(crate) mod linalg;
+mod root;
+mod sum;
+
+pub(crate) use root::increasing_root;
+pub(crate) use sum::Sum;
+
+/// The largest relative error of one rounding in `f64`.
+pub(crate) const ROUNDING: f64 = f64::EPSILON / 2.0;
+
+/// The closed interval from `low` to `high`. Either end may be infinite.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    /// The left end.
+    pub low: f64,
+    /// The right end.
+    pub high: f64,
+}
+
+impl Interval {
+    /// The interval from `low` to `high`.
+    pub const fn new(low: f64, high: f64) -> Self {
+        Self { low, high }
+    }
+
+    /// The interval that holds `value` alone.
+    pub const fn point(value: f64) -> Self {
+        Self::new(value, value)
+    }
+
+    /// The interval between two numbers, in either order.
+    pub fn between(one: f64, other: f64) -> Self {
+        Self::new(one.min(other), one.max(other))
+    }
+
+    /// Whether `value` lies in the interval. NaN never does.
+    pub fn contains(self, value: f64) -> bool {
+        self.low <= value && value <= self.high
+    }
+
+    /// The point of the interval that is nearest to `value`.
+    pub fn clamp(self, value: f64) -> f64 {
+        value.max(self.low).min(self.high)
+    }
+
+    /// The image under multiplication by a non-zero `factor`.
+    pub fn scaled(self, factor: f64) -> Self {
+        Self::between(self.low * factor, self.high * factor)
+    }
+
+    /// Whether both ends are finite.
+    pub fn is_bounded(self) -> bool {
+        self.low.is_finite() && self.high.is_finite()
+    }
+}
+
+pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(l, r)| l * r).sum()
+}
+
+pub(crate) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
+    target.iter_mut().zip(source).for_each(|(t, s)| *t += factor * s);
+}
+
+pub(crate) fn max_abs(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |largest, value| largest.max(value.abs()))
+}
+
+pub(crate) fn gather<T: Copy>(values: &[T], positions: &[usize]) -> Vec<T> {
+    positions.iter().map(|&i| values[i]).collect()
+}
+
+/// The positions and values of the entries that are not zero.
+pub(crate) fn non_zeros(values: impl IntoIterator<Item = f64>) -> (Vec<usize>, Vec<f64>) {
+    values.into_iter().enumerate().filter(|&(_, value)| value != 0.0).unzip()
+}
+
+/// Mixes the bits of `word`, the same way on every platform and in every run.
+pub(crate) fn scramble(word: u64) -> u64 {
+    let product = u128::from(word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+    let folded = u128::from((product >> 64) as u64 ^ product as u64) * 0xd1b5_4a32_d192_ed03;
+    (folded >> 64) as u64 ^ folded as u64
+}

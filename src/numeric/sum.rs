@@ -1,0 +1,53 @@
+//! Sums whose error does not grow with the number of terms.
+
+/// A running sum that carries the rounding error of each addition along.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Sum {
+    total: f64,
+    lost: f64,
+}
+
+impl Sum {
+    pub fn of(terms: impl IntoIterator<Item = f64>) -> f64 {
+        let mut sum = Self::default();
+        terms.into_iter().for_each(|term| sum.add(term));
+        sum.value()
+    }
+
+    #[inline]
+    pub fn add(&mut self, term: f64) {
+        let total = self.total + term;
+        let taken = total - self.total;
+        self.lost += (self.total - (total - taken)) + (term - taken);
+        self.total = total;
+    }
+
+    /// Adds `left · right` without rounding the product.
+    #[inline]
+    pub fn add_product(&mut self, left: f64, right: f64) {
+        let product = left * right;
+        self.add(product);
+        self.lost += left.mul_add(right, -product);
+    }
+
+    pub fn value(self) -> f64 {
+        // An infinite total leaves NaN in `lost`.
+        if self.total.is_finite() { self.total + self.lost } else { self.total }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keeps_what_plain_addition_loses() {
+        assert_eq!(Sum::of([1.0, 1e100, 1.0, -1e100]), 2.0);
+        assert_eq!(Sum::of([1.0, f64::INFINITY]), f64::INFINITY);
+
+        let mut sum = Sum::default();
+        sum.add_product(1.0 + f64::EPSILON, 1.0 - f64::EPSILON);
+        sum.add(-1.0);
+        assert_eq!(sum.value(), -f64::EPSILON * f64::EPSILON);
+    }
+}

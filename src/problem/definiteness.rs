@@ -1,0 +1,75 @@
+//! Checks that the kernel's values fit in `f64` and form a positive semidefinite matrix.
+
+use faer::Mat;
+
+use super::Problem;
+use crate::data::LARGEST_VALUE;
+use crate::error::{Error, Result};
+use crate::kernel::KernelSpec;
+use crate::numeric::linalg::Cholesky;
+
+/// How many rows a user's own kernel is tested on.
+const SAMPLE: usize = 2000;
+/// How far a matrix may be from symmetric, relative to its diagonal.
+const ASYMMETRY: f64 = 1e-12;
+
+pub(super) fn check(problem: &Problem) -> Result<()> {
+    let rows: Vec<usize> = problem.groups.iter().map(|group| group[0]).collect();
+    match problem.formulation.kernel.spec() {
+        Some(KernelSpec::Linear | KernelSpec::Polynomial { .. }) => require_finite_diagonal(problem, &rows),
+        Some(KernelSpec::Precomputed) => require_semidefinite(problem, &rows),
+        Some(_) => Ok(()),
+        None => {
+            require_finite_diagonal(problem, &rows)?;
+            require_semidefinite(problem, &rows[..rows.len().min(SAMPLE)])
+        }
+    }
+}
+
+fn entry(problem: &Problem, i: usize, j: usize) -> f64 {
+    problem.formulation.kernel.value(problem.x.row(i), problem.centres().row(j))
+}
+
+/// No entry of a semidefinite matrix exceeds the largest on its diagonal.
+fn require_finite_diagonal(problem: &Problem, rows: &[usize]) -> Result<()> {
+    let Some(&row) = rows.iter().filter(|&&i| !(..=LARGEST_VALUE).contains(&entry(problem, i, i))).min() else {
+        return Ok(());
+    };
+    let (name, remedy) = match problem.formulation.kernel.spec() {
+        Some(spec @ KernelSpec::Polynomial { .. }) => (spec.name().as_str(), "lower the degree or gamma, or "),
+        Some(spec) => (spec.name().as_str(), ""),
+        None => ("custom", ""),
+    };
+    let value = entry(problem, row, row);
+    let cause = format!("the {name} kernel's values overflow (K(x, x) is {value:e}); {remedy}scale the features");
+    Err(Error::Row { row, cause })
+}
+
+fn require_semidefinite(problem: &Problem, rows: &[usize]) -> Result<()> {
+    let n = rows.len();
+    let diagonal: Vec<f64> = rows.iter().map(|&i| entry(problem, i, i)).collect();
+    let largest = crate::numeric::max_abs(&diagonal);
+    let mut matrix = Mat::zeros(n, n);
+    for (l, &j) in rows.iter().enumerate() {
+        for (k, &i) in rows.iter().enumerate().skip(l) {
+            let (value, mirrored) = (entry(problem, j, i), entry(problem, i, j));
+            if !(..=ASYMMETRY * largest).contains(&(value - mirrored).abs()) {
+                let cause = format!(
+                    "the kernel is not symmetric: its value with row {i} (counting from 0) is {value}, \
+                     but the other way round it is {mirrored}; average the matrix with its transpose"
+                );
+                return Err(Error::Row { row: j, cause });
+            }
+            matrix[(k, l)] = value;
+        }
+        // Rounding each entry can lower an eigenvalue by about this much.
+        matrix[(l, l)] += 16.0 * n as f64 * f64::EPSILON * largest + f64::MIN_POSITIVE;
+    }
+    Cholesky::new(matrix).map(drop).ok_or_else(|| {
+        Error::Indefinite(
+            "its matrix on the training rows has a negative eigenvalue, so no fit could be certified; if that \
+             comes from rounding, compute and write it in full double precision, or add a little to its diagonal"
+                .into(),
+        )
+    })
+}

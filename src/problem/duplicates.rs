@@ -1,0 +1,41 @@
+//! Merges equal rows, and puts the rows in an order that does not depend on the input's.
+
+use crate::data::Features;
+use crate::data::statistics::weighted_rows;
+use crate::numeric::scramble;
+
+/// The rows of positive weight, grouped by equal features and target.
+///
+/// Groups are ordered by a hash of their content. So the solver never sees the row order, and any
+/// run of groups is a fair sample.
+#[derive(Clone, Debug)]
+pub(super) struct Groups {
+    rows: Vec<usize>,
+    ends: Vec<usize>,
+}
+
+impl Groups {
+    pub fn new(x: &Features, y: &[f64], weights: &[f64]) -> Self {
+        let hash = |i: usize| {
+            let mix = |state: u64, (column, value): (usize, f64)| {
+                scramble(state.wrapping_add(column as u64).rotate_left(23) ^ value.to_bits())
+            };
+            x.row(i).non_zeros().fold(scramble((y[i] + 0.0).to_bits()), mix)
+        };
+        let mut hashed: Vec<(u64, usize)> = weighted_rows(weights).into_iter().map(|i| (hash(i), i)).collect();
+        hashed.sort_unstable();
+        let are_equal = |&(hash, i): &(u64, usize), &(other_hash, j): &(u64, usize)| {
+            hash == other_hash && y[i] == y[j] && x.row(i).non_zeros().eq(x.row(j).non_zeros())
+        };
+        let ends = hashed.chunk_by(are_equal).scan(0, |end, group| {
+            *end += group.len();
+            Some(*end)
+        });
+        Self { ends: ends.collect(), rows: hashed.into_iter().map(|(_, i)| i).collect() }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[usize]> {
+        let starts = std::iter::once(&0).chain(&self.ends);
+        starts.zip(&self.ends).map(|(&start, &end)| &self.rows[start..end])
+    }
+}

@@ -1,0 +1,91 @@
+//! The bias basis on the training rows, and an orthonormal basis of the same span.
+
+use faer::{Mat, MatRef};
+
+use crate::bias::Basis;
+use crate::data::Selection;
+use crate::numeric::{Sum, add_scaled, dot, linalg, max_abs};
+
+/// Relative to the size of its terms, a sum this small is zero to rounding. It decides both when
+/// a function of the bias is collinear with earlier ones and when `Ψᵀa = 0` holds.
+pub(crate) const IMBALANCE: f64 = 1024.0 * f64::EPSILON;
+
+pub(crate) struct Span {
+    psi: Mat<f64>,
+    /// What [`Span::levelled`] subtracts from each column.
+    offsets: Vec<f64>,
+    /// Orthonormal columns that span those of `Ψ`.
+    pub orthonormal: Mat<f64>,
+    /// `orthonormal = Ψ·to_bias`.
+    to_bias: Mat<f64>,
+    /// Whether the first function is 1 on every row.
+    pub has_constant: bool,
+}
+
+impl Span {
+    pub(super) fn new(basis: &dyn Basis, rows: Selection<'_>) -> Self {
+        let (n, p) = (rows.len(), basis.size(rows.n_columns()));
+        let (mut psi, mut values) = (Mat::zeros(n, p), vec![0.0; p]);
+        for (i, row) in rows.iter().enumerate() {
+            basis.evaluate(row, &mut values);
+            values.iter().enumerate().for_each(|(j, &value)| psi[(i, j)] = value);
+        }
+        let has_constant = p > 0 && psi.col(0).iter().all(|&value| value == 1.0);
+        let offsets = (0..p).map(|j| if has_constant && j > 0 { psi[(0, j)] } else { 0.0 }).collect();
+        let mut span = Self { psi, offsets, orthonormal: Mat::new(), to_bias: Mat::new(), has_constant };
+        span.orthonormalise();
+        span
+    }
+
+    /// Gram–Schmidt, twice over for accuracy.
+    fn orthonormalise(&mut self) {
+        let (n, p) = self.psi.shape();
+        let (mut columns, mut recipes, mut rank) = (Mat::zeros(n, p), Mat::zeros(p, p), 0);
+        for j in 0..p {
+            let mut column: Vec<f64> = self.levelled(j).collect();
+            let mut recipe = vec![0.0; p];
+            recipe[j] = 1.0;
+            recipe[0] -= self.offsets[j];
+            let size = max_abs(&column);
+            if size < f64::MIN_POSITIVE {
+                continue;
+            }
+            column.iter_mut().chain(&mut recipe).for_each(|value| *value /= size);
+            let length = dot(&column, &column).sqrt();
+            for _ in 0..2 {
+                let overlaps = linalg::apply(columns.get(.., ..rank).transpose(), &column);
+                add_scaled(&mut column, -1.0, &linalg::apply(columns.get(.., ..rank), &overlaps));
+                add_scaled(&mut recipe, -1.0, &linalg::apply(recipes.get(.., ..rank), &overlaps));
+            }
+            let rest = dot(&column, &column).sqrt();
+            if rest > IMBALANCE * length {
+                add_scaled(columns.col_as_slice_mut(rank), 1.0 / rest, &column);
+                add_scaled(recipes.col_as_slice_mut(rank), 1.0 / rest, &recipe);
+                rank += 1;
+            }
+        }
+        columns.truncate(n, rank);
+        recipes.truncate(p, rank);
+        (self.orthonormal, self.to_bias) = (columns, recipes);
+    }
+
+    pub fn psi(&self) -> MatRef<'_, f64> {
+        self.psi.as_ref()
+    }
+
+    /// Column `j` of `Ψ`, less a multiple of the constant, so that a timestamp keeps its digits.
+    pub fn levelled(&self, j: usize) -> impl Iterator<Item = f64> {
+        self.psi.col_as_slice(j).iter().map(move |value| value - self.offsets[j])
+    }
+
+    /// `orthonormalᵀ·a`, which is 0 when `Ψᵀa` is.
+    pub fn imbalance(&self, a: &[f64]) -> Vec<f64> {
+        let along = |j| Sum::of(self.orthonormal.col_as_slice(j).iter().zip(a).map(|(q, a)| q * a));
+        (0..self.orthonormal.ncols()).map(along).collect()
+    }
+
+    /// Moves `b` so that `Ψb` grows by `orthonormal·step`.
+    pub fn move_bias(&self, b: &mut [f64], step: &[f64]) {
+        add_scaled(b, 1.0, &linalg::apply(self.to_bias.as_ref(), step));
+    }
+}

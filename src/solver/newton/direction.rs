@@ -1,0 +1,128 @@
+//! Finds the Newton direction, choosing how to solve its equations.
+
+use faer::MatRef;
+
+use super::smoothed::{Direction, Image, Smoothed};
+use super::system::{Accuracy, Inverse, System};
+use crate::gram::Precision;
+use crate::gram::low_rank::LowRank;
+use crate::numeric::{add_scaled, dot, gather, linalg, non_zeros};
+use crate::solver::Context;
+
+/// Up to this many active rows a factorisation beats iteration.
+const FEW_ROWS: usize = 1200;
+const MAX_RANK: usize = 1500;
+const MAX_PRODUCTS: usize = 200;
+
+pub(super) struct Directions<'a> {
+    context: Context<'a>,
+    /// For the products that go with conjugate gradients.
+    pub precision: Precision,
+    /// Set once iteration has proved slow.
+    prefers_factoring: bool,
+    low_rank: Option<LowRank>,
+    system: Option<System>,
+}
+
+impl<'a> Directions<'a> {
+    pub fn new(context: Context<'a>, precision: Precision) -> Self {
+        // Rows on kinks add next to nothing to the diagonal, which leaves iteration slow.
+        let loss = context.part.loss;
+        let has_kink = loss.knots().into_iter().map(|knot| loss.derivatives(knot)).any(|slopes| slopes.low < slopes.high);
+        Self { context, precision, prefers_factoring: has_kink, low_rank: None, system: None }
+    }
+
+    pub fn is_iterating(&self) -> bool {
+        self.system.as_ref().is_some_and(|system| !system.is_exact())
+    }
+
+    /// `None` if the system is singular to rounding. An error that costs less than `small_gap` is
+    /// not worth removing.
+    pub fn find(&mut self, state: &Smoothed<'_>, image: &Image, seen: MatRef<'_, f64>, small_gap: f64) -> Option<Direction> {
+        let active = image.active();
+        let roots: Vec<f64> = active.iter().map(|&k| image.slopes[k].sqrt()).collect();
+        let is_unchanged = self.system.as_ref().is_some_and(|system| system.active == active && system.roots == roots);
+        if !is_unchanged {
+            self.system = None;
+            let inverse = self.invert(state, &active, &roots)?;
+            let border = linalg::product(linalg::scaled_rows(state.basis.as_ref(), &active, |k| roots[k]).as_ref(), seen);
+            self.system = Some(System::new(active, roots, inverse, border));
+        }
+        let system = self.system.as_ref()?;
+        let (active, roots) = (&system.active, &system.roots);
+        let precision = if system.is_exact() { Precision::Double } else { self.precision };
+        let product = |rows: &[usize], columns: &[usize], steps: &[f64]| match columns {
+            [] => vec![0.0; rows.len()],
+            _ => self.context.gram.product(rows, columns, steps, precision).values,
+        };
+
+        // Rows that are not active go straight to their image.
+        let mut a: Vec<f64> = image.values.iter().zip(&state.a).map(|(value, a)| value - a).collect();
+        let mismatch: Vec<f64> = active.iter().zip(roots).map(|(&k, root)| std::mem::take(&mut a[k]) / root).collect();
+        let (moved, steps) = non_zeros(a.iter().copied());
+        let mut h = product(&state.rows, &gather(&state.rows, &moved), &steps);
+        let right: Vec<f64> = (0..active.len()).map(|k| mismatch[k] - roots[k] * h[active[k]]).collect();
+        let negated: Vec<f64> = state.imbalance(&state.a.iter().zip(&a).map(|(a, step)| a + step).collect::<Vec<_>>());
+        let balance: Vec<f64> = linalg::apply(seen.transpose(), &negated).iter().map(|value| -value).collect();
+
+        let columns = gather(&state.rows, active);
+        let mut unknown: Vec<usize> = (0..state.rows.len()).collect();
+        let solution = if system.is_exact() {
+            system.solve(&right, &balance)
+        } else {
+            // `mismatch − z` is the step in `Wf`; a residual below its norm keeps the step a descent.
+            let share = if is_unchanged { 1e-3 } else { super::knob("ETA", 0.05) };
+            let is_enough = |residual: f64, z: &[f64]| {
+                let step: f64 = mismatch.iter().zip(z).map(|(m, z)| (m - z) * (m - z)).sum::<f64>().sqrt();
+                let wanted = (share * step.min(dot(&mismatch, &mismatch).sqrt())).max(small_gap.sqrt().min(0.3 * step));
+                residual <= wanted || self.context.control.stop().is_some()
+            };
+            let max_products = if self.can_factor(active.len()) { (active.len() / 60).max(10) } else { MAX_PRODUCTS };
+            let accuracy = Accuracy { is_enough: &is_enough, max_products };
+            let (solution, on_active, converged) = system.iterate(|v| product(&columns, &columns, v), &right, &balance, accuracy);
+            active.iter().zip(on_active).for_each(|(&k, rise)| h[k] += rise);
+            unknown.retain(|k| active.binary_search(k).is_err());
+            if !converged && self.can_factor(active.len()) && !self.has_low_rank(active.len()) {
+                (self.prefers_factoring, self.system) = (true, None);
+                return self.find(state, image, seen, small_gap);
+            }
+            solution
+        };
+        let steps: Vec<f64> = solution.z.iter().zip(roots).map(|(z, root)| z * root).collect();
+        active.iter().zip(&steps).for_each(|(&k, &step)| a[k] = step);
+        let mut rise = vec![0.0; h.len()];
+        unknown.iter().zip(product(&gather(&state.rows, &unknown), &columns, &steps)).for_each(|(&k, value)| rise[k] = value);
+        add_scaled(&mut h, 1.0, &rise);
+        Some(state.direction(a, h, linalg::apply(seen, &solution.multipliers)))
+    }
+
+    fn can_factor(&self, size: usize) -> bool {
+        size * size * size_of::<f64>() <= self.context.memory * 3 / 4
+    }
+
+    fn has_low_rank(&self, size: usize) -> bool {
+        size > 200 && self.context.gram.rank_bound() <= (size / 3).min(MAX_RANK)
+    }
+
+    fn invert(&mut self, state: &Smoothed<'_>, active: &[usize], roots: &[f64]) -> Option<Inverse> {
+        let (Context { gram, diagonal, memory, .. }, size) = (self.context, active.len());
+        let has_low_rank = self.has_low_rank(size);
+        if !has_low_rank && self.can_factor(size) && (size <= FEW_ROWS || self.prefers_factoring) {
+            if size > FEW_ROWS {
+                self.low_rank = None;
+            }
+            let rows = gather(&state.rows, active);
+            return Inverse::exact(gram.matrix(&rows, &rows), roots);
+        }
+        let low_rank = self.low_rank.get_or_insert_with(|| {
+            let n = state.rows.len();
+            let wanted = if has_low_rank { gram.rank_bound() } else { (super::knob("RANK", 4.0) as usize * n.isqrt()).min(MAX_RANK) };
+            // The factor and its scaled copy must both fit.
+            let max_rank = wanted.min(memory * 3 / 4 / (2 * n * size_of::<f64>()));
+            // Slopes grow later on, so go further than the present ones need.
+            let importance = vec![dot(roots, roots) / size as f64 * if has_low_rank { 1e12 } else { 1e3 }; n];
+            LowRank::new(gram, &state.rows, &gather(diagonal, &state.rows), &importance, max_rank)
+        });
+        Inverse::approximate(low_rank, active, roots)
+    }
+}

@@ -1,0 +1,157 @@
+//! Newton's equations on the active rows.
+//!
+//! With `W = √Λ`, and `B = WQ` for the directions `Q` of the bias, they are the bordered system
+//!
+//! ```text
+//! (I + WKW)·z + B·λ = right,        Bᵀ·z = balance
+//! ```
+//!
+//! Few rows are factored directly. Many take conjugate gradients, with a low-rank factor of `K` in
+//! place of `K` as the preconditioner.
+
+use faer::{Mat, MatMut};
+
+use crate::gram::low_rank::LowRank;
+use crate::numeric::linalg::{self, Cholesky, Spectrum};
+use crate::numeric::{add_scaled, dot};
+
+/// The inverse of `I + WKW`, or of an approximation to it.
+pub(super) enum Inverse {
+    Exact(Cholesky),
+    /// `D·(I + GGᵀ)⁻¹·D` by Woodbury's identity, where `core` factors `I + GᵀG`.
+    Approximate { d: Vec<f64>, g: Mat<f64>, core: Cholesky },
+}
+
+impl Inverse {
+    pub fn exact(mut kernel: Mat<f64>, roots: &[f64]) -> Option<Self> {
+        for (j, &root) in roots.iter().enumerate() {
+            let lower = &mut kernel.col_as_slice_mut(j)[j..];
+            lower.iter_mut().zip(&roots[j..]).for_each(|(entry, other)| *entry *= root * other);
+            lower[0] += 1.0;
+        }
+        Cholesky::new(kernel).map(Self::Exact)
+    }
+
+    pub fn approximate(low_rank: &LowRank, active: &[usize], roots: &[f64]) -> Option<Self> {
+        let shrink = |(&k, root): (&usize, &f64)| (1.0 + root * root * low_rank.remainder[k]).sqrt().recip();
+        let d: Vec<f64> = active.iter().zip(roots).map(shrink).collect();
+        let g = linalg::scaled_rows(low_rank.factor.as_ref(), active, |k| d[k] * roots[k]);
+        let mut core = linalg::cross_product(g.as_ref());
+        (0..core.nrows()).for_each(|j| core[(j, j)] += 1.0);
+        Cholesky::new(core).map(|core| Self::Approximate { d, g, core })
+    }
+
+    fn apply(&self, mut right: MatMut<'_, f64>) {
+        let (d, g, core) = match self {
+            Self::Exact(factor) => return factor.solve(right),
+            Self::Approximate { d, g, core } => (d, g, core),
+        };
+        let scale = |right: MatMut<'_, f64>| {
+            right.col_iter_mut().for_each(|column| column.iter_mut().zip(d).for_each(|(entry, d)| *entry *= d));
+        };
+        scale(right.as_mut());
+        let mut inner = linalg::product(g.transpose(), right.as_ref());
+        core.solve(inner.as_mut());
+        linalg::add_product(right.as_mut(), -1.0, g.as_ref(), inner.as_ref());
+        scale(right);
+    }
+}
+
+pub(super) struct System {
+    pub active: Vec<usize>,
+    pub roots: Vec<f64>,
+    inverse: Inverse,
+    border: Mat<f64>,
+    solved_border: Mat<f64>,
+    schur: Spectrum,
+}
+
+pub(super) struct Solution {
+    pub z: Vec<f64>,
+    pub multipliers: Vec<f64>,
+}
+
+/// When conjugate gradients should stop.
+pub(super) struct Accuracy<'a> {
+    /// The residual's norm is enough once this accepts it, given `z`.
+    pub is_enough: &'a dyn Fn(f64, &[f64]) -> bool,
+    pub max_products: usize,
+}
+
+impl System {
+    pub fn new(active: Vec<usize>, roots: Vec<f64>, inverse: Inverse, border: Mat<f64>) -> Self {
+        let mut solved_border = border.clone();
+        inverse.apply(solved_border.as_mut());
+        let schur = Spectrum::new(linalg::product(border.transpose(), solved_border.as_ref()).as_ref(), 1e-16);
+        Self { active, roots, inverse, border, solved_border, schur }
+    }
+
+    pub fn is_exact(&self) -> bool {
+        matches!(self.inverse, Inverse::Exact(_))
+    }
+
+    /// Solves the system in which the [`Inverse`] is taken to be exact.
+    pub fn solve(&self, right: &[f64], balance: &[f64]) -> Solution {
+        let mut solution = Solution { z: right.to_vec(), multipliers: vec![0.0; balance.len()] };
+        self.inverse.apply(linalg::as_column_mut(&mut solution.z));
+        // The second pass removes what the first lost to cancellation.
+        for _ in 0..2 {
+            let mut excess = linalg::apply(self.border.transpose(), &solution.z);
+            add_scaled(&mut excess, -1.0, balance);
+            let multipliers = self.schur.solve(&excess);
+            add_scaled(&mut solution.z, -1.0, &linalg::apply(self.solved_border.as_ref(), &multipliers));
+            add_scaled(&mut solution.multipliers, 1.0, &multipliers);
+        }
+        solution
+    }
+
+    /// Projected conjugate gradients, given `kernel(v) = Kv`. Returns the solution, `KWz`, and
+    /// whether the accuracy was reached.
+    pub fn iterate(
+        &self,
+        kernel: impl Fn(&[f64]) -> Vec<f64>,
+        right: &[f64],
+        balance: &[f64],
+        accuracy: Accuracy<'_>,
+    ) -> (Solution, Vec<f64>, bool) {
+        let (size, balanced) = (right.len(), vec![0.0; balance.len()]);
+        let multiply = |v: &[f64]| {
+            let h = kernel(&v.iter().zip(&self.roots).map(|(v, root)| v * root).collect::<Vec<_>>());
+            let whole: Vec<f64> = (0..size).map(|k| v[k] + self.roots[k] * h[k]).collect();
+            (h, whole)
+        };
+        let mut solution = Solution { multipliers: balanced.clone(), ..self.solve(&vec![0.0; size], balance) };
+        let (mut h, mut residual) = (vec![0.0; size], right.to_vec());
+        if dot(&solution.z, &solution.z) > 1e-24 * dot(right, right) {
+            let whole;
+            (h, whole) = multiply(&solution.z);
+            add_scaled(&mut residual, -1.0, &whole);
+        }
+
+        let (mut search, mut last_energy) = (vec![0.0; size], f64::INFINITY);
+        for products in 0..=accuracy.max_products {
+            let Solution { z: preconditioned, multipliers } = self.solve(&residual, &balanced);
+            add_scaled(&mut solution.multipliers, 1.0, &multipliers);
+            add_scaled(&mut residual, -1.0, &linalg::apply(self.border.as_ref(), &multipliers));
+            if (accuracy.is_enough)(dot(&residual, &residual).sqrt(), &solution.z) {
+                if super::verbose() > 1 { eprintln!("   cg {products}"); }
+                return (solution, h, true);
+            }
+            let energy = dot(&residual, &preconditioned);
+            if products == accuracy.max_products || !energy.is_normal() || energy < 0.0 {
+                break;
+            }
+            search.iter_mut().zip(preconditioned).for_each(|(search, new)| *search = new + energy / last_energy * *search);
+            last_energy = energy;
+            let (search_h, whole) = multiply(&search);
+            let length = energy / dot(&search, &whole);
+            if !length.is_normal() || length < 0.0 {
+                break;
+            }
+            add_scaled(&mut solution.z, length, &search);
+            add_scaled(&mut h, length, &search_h);
+            add_scaled(&mut residual, -length, &whole);
+        }
+        (solution, h, false)
+    }
+}

@@ -1,0 +1,107 @@
+//! Alternates between a stage of the solver and the checker.
+//!
+//! Each round starts from the checker's residuals and works in increments. So a stage's rounding is
+//! relative to the step that it takes, and repeated rounds refine it away.
+
+use super::newton::{self, Effort};
+use super::working_set::WorkingSets;
+use super::{Context, Goal, Proposal, Stop, balance, intercept};
+use crate::certificate::{Certificate, Checked, Checker};
+use crate::gram::Precision;
+
+/// Up to this many distinct rows a fit goes on to the limit of rounding, whatever the tolerance.
+const EXACT_ROWS: usize = 500;
+const MAX_ROUNDS: usize = 60;
+/// The fit has stalled after this many rounds at full effort that fail to halve the gap.
+const PATIENCE: usize = 3;
+/// The stages aim below the tolerance, as their own estimates of the gap are rough.
+const AIM: f64 = 0.5;
+
+/// The best checked machine, and why it is not certified if it is not.
+pub(super) fn solve(context: Context<'_>) -> (Checked, Option<Stop>) {
+    let (part, tol) = (context.part, context.control.options.tol);
+    let is_exact = part.len() <= EXACT_ROWS;
+    let mut checker = Checker::new(part, context.gram, tol);
+    let mut proposal = Proposal { a: vec![0.0; part.len()], b: vec![0.0; part.span.psi().ncols()] };
+    let mut best = submit(context, &mut checker, &mut proposal);
+    let mut latest = *best.certificate();
+    let mut working_sets = WorkingSets::if_suited(context);
+    let mut effort = Effort::first(is_exact);
+    let (mut is_polished, mut failures) = (latest.gap() == 0.0, 0);
+
+    for _ in 0..MAX_ROUNDS {
+        if best.certificate().is_certified() && (is_polished || !is_exact) {
+            return (best, None);
+        }
+        if let Some(stop) = context.control.stop().or((failures == PATIENCE).then_some(Stop::Stalled)) {
+            return (best, Some(stop));
+        }
+        let mut residuals = checker.residuals(&proposal.b);
+        let goal = Goal { tol: AIM * tol, scale: checker.scale(&residuals) };
+        let mut was_full_effort = false;
+        if let Some(stage) = working_sets.as_mut().filter(|_| !latest.is_certified()) {
+            let can_go_on = stage.improve(&mut proposal, residuals, goal);
+            working_sets = working_sets.filter(|_| can_go_on && !is_exact);
+        } else {
+            if latest.allowance() > 0.25 * latest.gap() && !latest.is_certified() {
+                lean_to_the_cheap_side(context, &proposal.a, checker.errors(), &mut residuals);
+            }
+            let goal = Goal { tol: if is_exact { 0.0 } else { goal.tol }, ..goal };
+            was_full_effort = newton::improve(context, &mut proposal, &residuals, goal, effort.given(&latest));
+            is_polished = true;
+        }
+        balance::restore(part, &mut proposal.a);
+
+        let mut checked = submit(context, &mut checker, &mut proposal);
+        if checked.certificate().objective() <= checker.floor() {
+            checked = try_without_kernel(context, &proposal).unwrap_or(checked);
+        }
+        latest = *checked.certificate();
+        if std::env::var("V").is_ok() { eprintln!("round: {latest:?} {:?}", context.control.started.elapsed()); }
+        context.control.report(latest.relative_gap());
+        if latest.gap() > 0.5 * best.certificate().gap() {
+            failures += usize::from(was_full_effort);
+            working_sets = None;
+            effort = Effort { precision: Precision::Double, reach: 10.0 * effort.reach, ..effort };
+        }
+        if is_better(&latest, best.certificate()) {
+            best = checked;
+        }
+    }
+    (best, Some(Stop::IterationLimit))
+}
+
+fn submit(context: Context<'_>, checker: &mut Checker<'_>, proposal: &mut Proposal) -> Checked {
+    checker.propose(&proposal.a);
+    if context.part.span.has_constant {
+        proposal.b[0] += intercept::best_shift(context.part, &checker.residuals(&proposal.b));
+    }
+    checker.check(&proposal.b)
+}
+
+/// Of two certified fits the later is the more polished, even where rounding hides that in the gap.
+fn is_better(new: &Certificate, old: &Certificate) -> bool {
+    new.is_certified() || (!old.is_certified() && new.gap() < old.gap())
+}
+
+/// Where the bias alone fits, the coefficients only tend to 0, and their relative gap does not.
+fn try_without_kernel(context: Context<'_>, proposal: &Proposal) -> Option<Checked> {
+    let mut checker = Checker::new(context.part, context.gram, context.control.options.tol);
+    let mut bare = Proposal { a: vec![0.0; proposal.a.len()], b: proposal.b.clone() };
+    Some(submit(context, &mut checker, &mut bare)).filter(|checked| checked.certificate().is_certified())
+}
+
+/// Aims each row on a kink a rounding error towards its cheaper side.
+///
+/// With a huge C, a row that may lie just inside the margin costs C times that doubt, while one
+/// just outside costs only its coefficient times as much.
+fn lean_to_the_cheap_side(context: Context<'_>, a: &[f64], errors: &[f64], residuals: &mut [f64]) {
+    for (i, residual) in residuals.iter_mut().enumerate() {
+        let doubt = 2.0 * errors[i];
+        let above = context.part.optimal_at(i, *residual + 4.0 * doubt).high - a[i];
+        let below = a[i] - context.part.optimal_at(i, *residual - 4.0 * doubt).low;
+        if above > 0.0 && below > 0.0 {
+            *residual += doubt * (above - below) / (above + below);
+        }
+    }
+}
