@@ -55,7 +55,7 @@ impl<'a> Checker<'a> {
             return;
         }
         let rows: Vec<usize> = (0..a.len()).collect();
-        let change = self.gram.product(&rows, &columns, &steps, Precision::Double);
+        let change = self.gram.product(&rows, &columns, &steps, Precision::Bounded);
         for i in rows {
             self.h[i] += change.values[i];
             self.errors[i] += change.errors[i] + ROUNDING * self.h[i].abs();
@@ -112,7 +112,8 @@ impl<'a> Checker<'a> {
         };
         // Without a feasible dual point only strong convexity is left: ½‖h − h*‖² ≤ gap.
         let error_bound = (self.largest_diagonal * gap * if is_feasible { 1.0 } else { 2.0 }).sqrt();
-        let certificate = Certificate { objective, gap, allowance, relative_gap, error_bound, is_feasible, tol: self.tol };
+        let certificate =
+            Certificate { objective, gap, allowance, relative_gap, error_bound, is_feasible, tol: self.tol };
         Checked { machine: Machine::new(self.part, &self.a, b), certificate, fitted: self.fitted(&shares.residuals) }
     }
 
@@ -136,7 +137,8 @@ impl<'a> Checker<'a> {
         let (residuals, mut gap) = (self.residuals(b), Sum::default());
         let one_row = |(i, &residual): (usize, &f64)| {
             let doubt = self.errors[i] + 4.0 * ROUNDING * residual.abs();
-            let [below, share, above] = [-doubt, 0.0, doubt].map(|shift| self.part.gap_of(i, residual + shift, self.a[i]));
+            let [below, share, above] =
+                [-doubt, 0.0, doubt].map(|shift| self.part.gap_of(i, residual + shift, self.a[i]));
             gap.add(share);
             if (below + above).is_nan() { f64::INFINITY } else { below.max(above).max(share) - share }
         };

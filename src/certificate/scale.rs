@@ -22,6 +22,6 @@ pub(super) fn total_loss(part: &Part<'_>, residuals: &[f64], limit: f64) -> f64 
 
 /// The least scale for a model with `h = 0`, the only kind whose optimum can be 0.
 pub(super) fn floor(part: &Part<'_>) -> f64 {
-    let start = part.loss.knots().into_iter().rfind(|&knot| part.loss.derivatives(knot).low <= 0.0).unwrap_or(0.0);
+    let start = part.loss.knots().into_iter().rfind(|&knot| part.loss.derivatives(knot).contains(0.0)).unwrap_or(0.0);
     FLOOR * Sum::of(part.c.iter().copied()) * (part.loss.value(start + part.unit) - part.loss.value(start))
 }

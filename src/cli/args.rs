@@ -160,7 +160,8 @@ impl ProblemArgs {
         let (class_weights, schema) = (self.settings.class_weights(data.class_names.as_deref())?, data.schema.clone());
         let standardise = self.scale.map_or(matches!(schema, Schema::Table(_)), |scale| scale == Scale::Standard);
         let (builder, origin) = data.into_problem(standardise);
-        let problem = builder.settings(settings).class_weights(class_weights).build().map_err(|error| origin.locate(error))?;
+        let problem =
+            builder.settings(settings).class_weights(class_weights).build().map_err(|error| origin.locate(error))?;
         Ok(Loaded { problem, schema, origin })
     }
 }
@@ -181,11 +182,15 @@ impl SettingsArgs {
             };
             Some((label, weight.trim().parse().ok()?))
         };
-        let refusal = |text: &String| Error::Settings(format!("--class-weight {text:?} is not LABEL=WEIGHT with a label of the target"));
+        let refusal = |text: &String| {
+            Error::Settings(format!("--class-weight {text:?} is not LABEL=WEIGHT with a label of the target"))
+        };
         Ok(match &self.class_weight[..] {
             [] => ClassWeights::Equal,
             [word] if word == "balanced" => ClassWeights::Balanced,
-            pairs => ClassWeights::ByLabel(pairs.iter().map(|text| pair(text).ok_or_else(|| refusal(text))).collect::<Result<_>>()?),
+            pairs => ClassWeights::ByLabel(
+                pairs.iter().map(|text| pair(text).ok_or_else(|| refusal(text))).collect::<Result<_>>()?,
+            ),
         })
     }
 }
@@ -227,8 +232,10 @@ fn parse_amount(text: &str, factor_of: impl Fn(&str) -> Option<f64>) -> Option<f
 
 fn parse_bytes(text: &str) -> Result<usize, &'static str> {
     let factor_of = |unit: &str| {
-        let (prefix, base) = unit.strip_suffix("ib").map_or((unit.trim_end_matches('b'), 1000_f64), |prefix| (prefix, 1024.0));
-        let power = if unit.is_empty() { 2 } else { ["", "k", "m", "g", "t"].iter().position(|&known| known == prefix)? };
+        let (prefix, base) =
+            unit.strip_suffix("ib").map_or((unit.trim_end_matches('b'), 1000_f64), |prefix| (prefix, 1024.0));
+        let power =
+            if unit.is_empty() { 2 } else { ["", "k", "m", "g", "t"].iter().position(|&known| known == prefix)? };
         Some(base.powi(power as i32))
     };
     parse_amount(text, factor_of).map(|bytes| bytes as usize).ok_or("write a size such as 500MB or 4GB")

@@ -70,7 +70,8 @@ impl Fit {
 
     /// Ctrl-C must not cost the user a certified model.
     fn destination(&self, stopped: Option<Stop>) -> PathBuf {
-        let holds_certified = || self.output.is_file() && ModelFile::load(&self.output).is_ok_and(|old| old.record().certified);
+        let holds_certified =
+            || self.output.is_file() && ModelFile::load(&self.output).is_ok_and(|old| old.record().certified);
         if stopped == Some(Stop::Interrupted) && holds_certified() {
             self.output.with_added_extension("interrupted")
         } else {

@@ -88,7 +88,9 @@ impl Predict {
         let none = DMatrix::zeros(0, model.machines().len());
         let per_class = |prefix: &'static str| {
             let classes = model.formulation().classes.iter();
-            classes.flat_map(move |classes| (0..classes.labels().len()).map(move |k| format!("{prefix}_{}", classes.name(k))))
+            classes.flat_map(move |classes| {
+                (0..classes.labels().len()).map(move |k| format!("{prefix}_{}", classes.name(k)))
+            })
         };
         let mut header = vec!["prediction".to_owned()];
         if self.decision {
@@ -114,7 +116,10 @@ impl Predict {
                 Some((classes, class)) => inert(classes.name(class)),
                 None => format!("{prediction:?}"),
             };
-            let extras = decisions.iter().chain(&probabilities).flat_map(|matrix| (0..matrix.ncols()).map(move |k| matrix[(row, k)]));
+            let extras = decisions
+                .iter()
+                .chain(&probabilities)
+                .flat_map(|matrix| (0..matrix.ncols()).map(move |k| matrix[(row, k)]));
             std::iter::once(first).chain(extras.map(|value| format!("{value:?}"))).collect()
         };
         Ok(model.predictions_from(&values).into_iter().enumerate().map(line).collect())
@@ -141,6 +146,10 @@ fn warn_of_unseen_features(rows: &NewRows, model: &Model) {
     }
     let mut listed: Vec<String> = unseen.iter().take(LISTED_FEATURES).map(usize::to_string).collect();
     listed.extend((unseen.len() > LISTED_FEATURES).then(|| "…".to_owned()));
-    let fate = if model.formulation().scaling.is_some() { "have no scale and are ignored" } else { "count as zero in the training rows" };
+    let fate = if model.formulation().scaling.is_some() {
+        "have no scale and are ignored"
+    } else {
+        "count as zero in the training rows"
+    };
     console::say("warning", &format!("features {} were not in the training file, so they {fate}", listed.join(", ")));
 }

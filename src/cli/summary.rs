@@ -39,7 +39,10 @@ impl Score {
         }
         let (error, centre) = (mean(&|i| (y[i] - predicted[i]).powi(2)), mean(&|i| y[i]));
         let varies = rows.iter().any(|&i| y[i] != y[rows[0]]);
-        Ok(Self::Regression { rmse: error.sqrt(), r_squared: varies.then(|| 1.0 - error / mean(&|i| (y[i] - centre).powi(2))) })
+        Ok(Self::Regression {
+            rmse: error.sqrt(),
+            r_squared: varies.then(|| 1.0 - error / mean(&|i| (y[i] - centre).powi(2))),
+        })
     }
 }
 
@@ -109,7 +112,9 @@ impl Summary<'_> {
             ("scaling", self.scale().to_owned()),
             ("support vectors", format!("{} of {}", self.n_support(), counted(self.n_rows(), "row"))),
         ]);
-        rows.extend(self.score.map(|score| ("training fit", format!("{} (expect worse on new rows)", describe(score)))));
+        rows.extend(
+            self.score.map(|score| ("training fit", format!("{} (expect worse on new rows)", describe(score)))),
+        );
         rows.push(("objective", rounded(self.file.record().objective, 9)));
         let table: String = rows.iter().map(|(name, value)| format!("  {name:<17}{}\n", harmless(value))).collect();
         let path = harmless(&self.path.display().to_string());
@@ -122,7 +127,11 @@ impl Summary<'_> {
             Some(Schema::Table(table)) => format!(" of {:?}", table.target()),
             _ => String::new(),
         };
-        format!("{task}{target} on {} and {}", counted(self.n_rows(), "row"), counted(self.file.model().n_features(), "feature"))
+        format!(
+            "{task}{target} on {} and {}",
+            counted(self.n_rows(), "row"),
+            counted(self.file.model().n_features(), "feature")
+        )
     }
 
     fn classes(&self) -> Option<String> {
@@ -162,7 +171,8 @@ impl Summary<'_> {
             Stop::Interrupted => "run it again to finish",
         };
         let path = self.path.display();
-        let has_epsilon = self.parameters.loss.parameters().iter().any(|&(name, value)| name == "epsilon" && value > 0.0);
+        let has_epsilon =
+            self.parameters.loss.parameters().iter().any(|&(name, value)| name == "epsilon" && value > 0.0);
         match self.file.record().stopped {
             Some(why) => vec![format!("{why}, so {path} holds a model that is marked as not certified; {}", remedy(why))],
             None if self.n_support() > 0 => Vec::new(),

@@ -1,5 +1,7 @@
 //! One row of features.
 
+use crate::numeric::{add_scaled, dot};
+
 /// A view of one row. Columns that it does not store are zero.
 #[derive(Clone, Copy, Debug)]
 pub struct Row<'a> {
@@ -79,6 +81,25 @@ impl<'a> Row<'a> {
     /// `‖x − z‖₁`.
     pub fn manhattan_distance(self, other: Row<'_>) -> f64 {
         self.sum_with(other, |x, z| (x - z).abs())
+    }
+
+    /// `x·weights`, where columns beyond the weights count as zero.
+    pub(crate) fn dot_dense(self, weights: &[f64]) -> f64 {
+        let Some(columns) = self.columns else {
+            return dot(self.values, weights);
+        };
+        let term = |(&column, value): (&u32, &f64)| weights.get(column as usize).map_or(0.0, |weight| weight * value);
+        columns.iter().zip(self.values).map(term).sum()
+    }
+
+    /// `target += factor·x`.
+    pub(crate) fn add_scaled_to(self, target: &mut [f64], factor: f64) {
+        match self.columns {
+            None => add_scaled(target, factor, self.values),
+            Some(columns) => {
+                columns.iter().zip(self.values).for_each(|(&k, value)| target[k as usize] += factor * value)
+            }
+        }
     }
 
     /// The most terms that [`Row::sum_with`] can add up.

@@ -82,7 +82,12 @@ pub(crate) fn column_moments(x: &Features, weights: &[f64]) -> Vec<Moments> {
             variance += (1.0 - tally.share.value()).max(0.0) * mean * mean;
             range = Interval::new(range.low.min(0.0), range.high.max(0.0));
         }
-        Moments { column, mean: range.clamp(mean), variance: if range.low < range.high { variance } else { 0.0 }, range }
+        Moments {
+            column,
+            mean: range.clamp(mean),
+            variance: if range.low < range.high { variance } else { 0.0 },
+            range,
+        }
     };
     used.columns().iter().zip(tallies).map(finish).collect()
 }

@@ -10,6 +10,9 @@ use super::{Block, COEFFICIENT_ROUNDINGS, Gram, Precision, Product, rows_per_tas
 use crate::data::UsedColumns;
 use crate::numeric::{ROUNDING, Sum};
 
+/// Up to this width the weights are held for every column, used or not.
+const DENSE_WIDTH: usize = 1 << 20;
+
 pub(super) struct Linear<'a> {
     plain: Pointwise<'a>,
     used: UsedColumns,
@@ -20,6 +23,13 @@ pub(super) struct Linear<'a> {
 impl<'a> Linear<'a> {
     pub fn new(plain: Pointwise<'a>) -> Self {
         Self { plain, used: UsedColumns::of(plain.centres), tiled: OnceLock::new() }
+    }
+
+    fn quick_product(&self, rows: &[usize], columns: &[usize], coefficients: &[f64]) -> Vec<f64> {
+        let mut weights = vec![0.0; self.plain.centres.n_columns()];
+        columns.iter().zip(coefficients).for_each(|(&j, &a)| self.plain.centres.row(j).add_scaled_to(&mut weights, a));
+        let one_row = |&i: &usize| self.plain.rows.row(i).dot_dense(&weights);
+        rows.par_iter().with_min_len(rows_per_task(self.used.len().min(64))).map(one_row).collect()
     }
 
     /// Each weight, and the sum of the magnitudes of its terms.
@@ -47,7 +57,10 @@ impl Gram for Linear<'_> {
         }
     }
 
-    fn product(&self, rows: &[usize], columns: &[usize], coefficients: &[f64], _: Precision) -> Product {
+    fn product(&self, rows: &[usize], columns: &[usize], coefficients: &[f64], precision: Precision) -> Product {
+        if matches!(precision, Precision::Single | Precision::Double) && self.plain.centres.n_columns() <= DENSE_WIDTH {
+            return Product { values: self.quick_product(rows, columns, coefficients), ..Product::default() };
+        }
         let weights = self.weights(columns, coefficients);
         let one_row = |&i: &usize| {
             let row = self.plain.rows.row(i);

@@ -19,8 +19,10 @@ pub(crate) use tiled::Real;
 pub(crate) enum Precision {
     /// `f32` where that is faster, with no error bound.
     Single,
-    /// `f64`, with a bound that is cheap and loose.
+    /// `f64`, with no error bound.
     Double,
+    /// `f64`, with a bound that is cheap and loose.
+    Bounded,
     /// `f64` from the kernel's plain formula, with a bound for each entry.
     Careful,
 }
@@ -36,7 +38,7 @@ pub(crate) enum Block<'a> {
 pub(crate) struct Product {
     pub values: Vec<f64>,
     /// Bounds on the rounding errors, which also cover [`COEFFICIENT_ROUNDINGS`] in each
-    /// coefficient. Meaningless in [`Precision::Single`].
+    /// coefficient. Only for the precisions that promise them.
     pub errors: Vec<f64>,
 }
 

@@ -88,7 +88,8 @@ impl Dataset {
         }
         let DataOptions { target, weight, drop, categorical, .. } = options;
         if target.is_some() || weight.is_some() || !drop.is_empty() || !categorical.is_empty() {
-            let cause = "a LIBSVM file has no named columns, so --target, --weight, --drop and --categorical do not apply";
+            let cause =
+                "a LIBSVM file has no named columns, so --target, --weight, --drop and --categorical do not apply";
             return Err(source.place.error(cause));
         }
         let mut reader = libsvm::Reader::new(source, options.precomputed);

@@ -20,9 +20,11 @@ pub struct LibsvmSchema {
 
 /// Whether the first lines hold `index:value` fields.
 pub(super) fn is_libsvm(head: &[u8]) -> bool {
-    let is_entry = |field: &str| field.split_once(':').is_some_and(|(index, _)| index == "qid" || index.parse::<u64>().is_ok());
+    let is_entry =
+        |field: &str| field.split_once(':').is_some_and(|(index, _)| index == "qid" || index.parse::<u64>().is_ok());
     let text = String::from_utf8_lossy(head);
-    let mut lines = text.lines().map(|line| fields(line).take(2).collect::<Vec<_>>()).filter(|fields| !fields.is_empty());
+    let mut lines =
+        text.lines().map(|line| fields(line).take(2).collect::<Vec<_>>()).filter(|fields| !fields.is_empty());
     let is_label = |field: &str| field.replace(',', "").parse::<f64>().is_ok();
     // A line may hold a label alone, so the first one that holds more decides.
     lines.find(|fields| fields.len() > 1 || !is_label(fields[0])).is_some_and(|fields| match fields[..] {
@@ -90,7 +92,8 @@ impl Reader {
             && lines.has_index_zero
             && let Some(i) = (0..lines.numbers.len()).find(is_misplaced)
         {
-            let cause = format!("a precomputed kernel's rows must be in order, so this one must start with 0:{}", i + 1);
+            let cause =
+                format!("a precomputed kernel's rows must be in order, so this one must start with 0:{}", i + 1);
             return Err(self.place().line(lines.numbers[i]).error(cause));
         }
         let zero_based = lines.has_index_zero && !self.precomputed;
@@ -127,7 +130,9 @@ impl LibsvmSchema {
 /// Fills `entries` in order of index, and returns the label if there is one.
 fn parse_line(text: &str, entries: &mut Vec<(usize, f64)>) -> Result<Option<f64>, String> {
     let mut fields = text.split_ascii_whitespace().peekable();
-    let label = fields.next_if(|field| !field.contains(':')).map(|field| number(field).map_err(|fault| format!("the label {fault}")));
+    let label = fields
+        .next_if(|field| !field.contains(':'))
+        .map(|field| number(field).map_err(|fault| format!("the label {fault}")));
     entries.clear();
     for field in fields.filter(|field| !field.starts_with("qid:")) {
         let parts = field.split_once(':').and_then(|(index, value)| Some((index.parse::<usize>().ok()?, value)));

@@ -137,7 +137,9 @@ impl ModelFile {
     /// Fails if the loss, the kernel or the bias is the user's own, which has no name.
     pub fn parameters(&self) -> Result<Parameters> {
         let Formulation { loss, kernel, bias, c, .. } = self.model.formulation();
-        let unnamed = |what: &str| Error::Settings(format!("a model with a {what} of your own cannot be saved, as a file cannot hold code"));
+        let unnamed = |what: &str| {
+            Error::Settings(format!("a model with a {what} of your own cannot be saved, as a file cannot hold code"))
+        };
         Ok(Parameters {
             loss: loss.spec().ok_or_else(|| unnamed("loss"))?,
             kernel: kernel.spec().ok_or_else(|| unnamed("kernel"))?,
@@ -186,7 +188,9 @@ impl ModelFile {
     /// As for [`ModelFile::load`].
     pub fn from_json(name: &str, json: &[u8]) -> Result<Self> {
         let place = Place::file(name);
-        let damaged = |cause: &dyn std::fmt::Display| place.error(format!("the model file is damaged: {cause}; fit the model again"));
+        let damaged = |cause: &dyn std::fmt::Display| {
+            place.error(format!("the model file is damaged: {cause}; fit the model again"))
+        };
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
         match serde_json::from_slice(json) {
             Ok(Heading { format: Some(format), version }) if format == FORMAT => {
@@ -218,7 +222,8 @@ impl Document<'_> {
             scaling: self.scaling.into_owned(),
         };
         let (model, schema) = (Model::from_parts(formulation, self.model.into_owned())?, self.data.into_owned());
-        if matches!(&schema, Some(Schema::Table(table)) if !table.is_consistent() || table.n_features() != model.n_features()) {
+        if matches!(&schema, Some(Schema::Table(table)) if !table.is_consistent() || table.n_features() != model.n_features())
+        {
             return Err("its columns do not match its features".into());
         }
         Ok(ModelFile { model, record: self.record, tol, schema })

@@ -44,15 +44,20 @@ impl NewRows {
     /// Fails if the file is of another kind than the training file, or lacks one of its columns.
     pub fn open(path: &Path, model: &ModelFile, options: &DataOptions) -> Result<Self> {
         let source = Source::open(path)?;
-        let is_libsvm = options.format.map_or_else(|| libsvm::is_libsvm(&source.head), |format| format == Format::Libsvm);
+        let is_libsvm =
+            options.format.map_or_else(|| libsvm::is_libsvm(&source.head), |format| format == Format::Libsvm);
         let reader = match model.schema() {
             Some(Schema::Table(_)) if is_libsvm => {
-                return Err(source.place.error("this is a LIBSVM file, but the model was fitted on a table; give it a table"));
+                return Err(source
+                    .place
+                    .error("this is a LIBSVM file, but the model was fitted on a table; give it a table"));
             }
             Some(Schema::Table(schema)) => Reader::Table(Box::new(table::Encoder::new(source, schema, options)?)),
             // Rows of nothing but a label look like no format in particular.
             Some(Schema::Libsvm(_)) if !is_libsvm && source.head.iter().any(|byte| b",;|".contains(byte)) => {
-                return Err(source.place.error("this is a table, but the model was fitted on a LIBSVM file; give it such a file"));
+                return Err(source
+                    .place
+                    .error("this is a table, but the model was fitted on a LIBSVM file; give it such a file"));
             }
             Some(&Schema::Libsvm(schema)) => {
                 let precomputed = model.model().formulation().kernel.spec() == Some(KernelSpec::Precomputed);

@@ -124,7 +124,8 @@ pub trait Loss: Debug + Send + Sync {
             || self.knots().into_iter().any(|knot| self.derivatives(knot).contains(0.0))
     }
 
-    /// The conjugate's shape, if it is `ε·|t| + t²/(2d)` on a box. It opens the fastest solver.
+    /// A shape on the same box that equals the conjugate, or resembles it. The fastest stage of the
+    /// solver works on this shape, and hands over to Newton's method if it is only a likeness.
     fn dual_shape(&self) -> Option<DualShape> {
         None
     }

@@ -19,6 +19,32 @@ pub struct DualShape {
     pub bounds: Interval,
 }
 
+impl DualShape {
+    /// How far `u` lies outside the dead zone, with its sign.
+    #[inline]
+    fn excess(&self, u: f64) -> f64 {
+        (u.abs() - self.epsilon).max(0.0).copysign(u)
+    }
+
+    /// A slope of `U` at `u`: the `t` that maximises `t·u − U*(t)`.
+    #[inline]
+    fn slope(&self, u: f64) -> f64 {
+        let excess = self.excess(u);
+        if excess == 0.0 { 0.0 } else { self.bounds.clamp(excess / self.softness) }
+    }
+
+    /// `U(u) + U*(t) − t·u` for `t` in bounds, as three non-negative terms so that nothing cancels.
+    #[inline]
+    pub(crate) fn gap(&self, u: f64, t: f64) -> f64 {
+        let Self { epsilon, softness, bounds } = *self;
+        let best = self.slope(u);
+        let is_saturated = best == bounds.low || best == bounds.high;
+        let beyond_box = if is_saturated { (best - t) * (self.excess(u) - softness * best) } else { 0.0 };
+        let dead_zone = t.abs() * (epsilon - t.signum() * u.clamp(-epsilon, epsilon));
+        beyond_box.abs() + softness * (best - t) * (best - t) / 2.0 + dead_zone
+    }
+}
+
 /// A loss that is flat, then quadratic, then linear on each side. Any of the pieces may be absent.
 #[derive(Clone, Copy, Debug)]
 pub struct Piecewise {
@@ -73,19 +99,6 @@ impl Piecewise {
     pub fn squared_hinge() -> Self {
         Self::new(LossSpec::SquaredHinge, 0.0, 0.5, Interval::new(0.0, f64::INFINITY))
     }
-
-    /// How far `u` lies outside the dead zone, with its sign.
-    #[inline]
-    fn excess(&self, u: f64) -> f64 {
-        (u.abs() - self.shape.epsilon).max(0.0).copysign(u)
-    }
-
-    /// A slope of `U` at `u`: the `t` that maximises `t·u − U*(t)`.
-    #[inline]
-    fn slope(&self, u: f64) -> f64 {
-        let excess = self.excess(u);
-        if excess == 0.0 { 0.0 } else { self.shape.bounds.clamp(excess / self.shape.softness) }
-    }
 }
 
 impl Loss for Piecewise {
@@ -94,14 +107,14 @@ impl Loss for Piecewise {
     }
 
     fn value(&self, u: f64) -> f64 {
-        let t = self.slope(u);
-        (t * (self.excess(u) - self.shape.softness * t / 2.0)).abs()
+        let t = self.shape.slope(u);
+        (t * (self.shape.excess(u) - self.shape.softness * t / 2.0)).abs()
     }
 
     fn derivatives(&self, u: f64) -> Interval {
         let DualShape { epsilon, softness, bounds } = self.shape;
         if softness > 0.0 {
-            return Interval::point(self.slope(u));
+            return Interval::point(self.shape.slope(u));
         }
         let slope = |above: bool, below: bool| match (above, below) {
             (true, _) => bounds.high,
@@ -143,21 +156,13 @@ impl Loss for Piecewise {
     fn map(&self, v: f64, rho: f64, c: f64) -> Mapped {
         let bounds = Interval::new(c * self.shape.bounds.low, c * self.shape.bounds.high);
         let slope = c / (rho * c + self.shape.softness);
-        let free = self.excess(v) * slope;
+        let free = self.shape.excess(v) * slope;
         let is_free = v.abs() >= self.shape.epsilon && bounds.low < free && free < bounds.high;
         Mapped { alpha: bounds.clamp(free), slope: if is_free { slope } else { 0.0 } }
     }
 
     fn fenchel_gap(&self, u: f64, t: f64) -> f64 {
-        let DualShape { epsilon, softness, bounds } = self.shape;
-        if !bounds.contains(t) {
-            return f64::INFINITY;
-        }
-        // Three terms that are each non-negative, so nothing cancels.
-        let (best, excess) = (self.slope(u), self.excess(u));
-        let beyond_box = (best - t) * (excess - softness * best);
-        let dead_zone = t.abs() * (epsilon - t.signum() * u.clamp(-epsilon, epsilon));
-        beyond_box.abs() + softness * (best - t) * (best - t) / 2.0 + dead_zone
+        if self.shape.bounds.contains(t) { self.shape.gap(u, t) } else { f64::INFINITY }
     }
 
     fn dual_shape(&self) -> Option<DualShape> {

@@ -90,7 +90,11 @@ impl Model {
         let machines = self.machines();
         if machines.len() == 1 || self.formulation.kernel.spec() == Some(KernelSpec::Linear) {
             let products = machines.iter().map(|m| gram.product(rows, &m.support, &m.coefficients, Precision::Double));
-            return DMatrix::from_vec(rows.len(), machines.len(), products.flat_map(|product| product.values).collect());
+            return DMatrix::from_vec(
+                rows.len(),
+                machines.len(),
+                products.flat_map(|product| product.values).collect(),
+            );
         }
         let one_block = |rows: &[usize]| {
             let block = gram.matrix(rows, columns);

@@ -57,7 +57,12 @@ impl Interval {
 }
 
 pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
-    left.iter().zip(right).map(|(l, r)| l * r).sum()
+    // Several sums let the compiler use vector instructions.
+    let length = left.len().min(right.len());
+    let ((left, left_rest), (right, right_rest)) = (left[..length].as_chunks::<8>(), right[..length].as_chunks::<8>());
+    let add = |sums: [f64; 8], (l, r): (&[f64; 8], &[f64; 8])| std::array::from_fn(|k| sums[k] + l[k] * r[k]);
+    let sums = left.iter().zip(right).fold([0.0; 8], add);
+    sums.into_iter().chain(left_rest.iter().zip(right_rest).map(|(l, r)| l * r)).sum()
 }
 
 pub(crate) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {

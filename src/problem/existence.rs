@@ -47,7 +47,8 @@ fn bias_separates(part: &Part<'_>) -> bool {
             return false;
         }
         let scores = linalg::apply(a.as_ref(), &residual);
-        let worst = all.iter().copied().filter(|i| !chosen.contains(i)).min_by(|&i, &j| scores[i].total_cmp(&scores[j]));
+        let worst =
+            all.iter().copied().filter(|i| !chosen.contains(i)).min_by(|&i, &j| scores[i].total_cmp(&scores[j]));
         match worst {
             Some(row) if scores[row] < -1e-12 * length && chosen.len() < a.ncols() => chosen.push(row),
             _ => return true,
@@ -55,7 +56,11 @@ fn bias_separates(part: &Part<'_>) -> bool {
         mu.push(0.0);
         refit(&a, &start, &mut chosen, &mut mu);
         residual.clone_from(&start);
-        add_scaled(&mut residual, 1.0, &linalg::apply(linalg::scaled_rows(a.as_ref(), &chosen, |_| 1.0).transpose(), &mu));
+        add_scaled(
+            &mut residual,
+            1.0,
+            &linalg::apply(linalg::scaled_rows(a.as_ref(), &chosen, |_| 1.0).transpose(), &mu),
+        );
     }
     true
 }

@@ -3,6 +3,9 @@
 use crate::numeric::{Interval, Sum};
 use crate::problem::Part;
 
+/// The search for a bracket starts this far out, in units of `u`.
+const FIRST_REACH: f64 = 1e-6;
+
 /// How much to add to `f`, whose residuals are given.
 pub(super) fn best_shift(part: &Part<'_>, residuals: &[f64]) -> f64 {
     match [-1.0, 1.0].map(|side| end_of_interval(part, residuals, side)) {
@@ -24,7 +27,7 @@ fn end_of_interval(part: &Part<'_>, residuals: &[f64], side: f64) -> Option<f64>
 
     let resolution = f64::EPSILON * part.unit;
     let rises_here = rises(0.0);
-    let (mut near, mut far) = (0.0, if rises_here { -resolution } else { resolution });
+    let (mut near, mut far) = (0.0, FIRST_REACH * part.unit * if rises_here { -1.0 } else { 1.0 });
     while rises(far) == rises_here {
         (near, far) = (far, 64.0 * far);
         if far.abs() > 1e150 {

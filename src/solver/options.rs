@@ -92,7 +92,11 @@ impl Control<'_> {
 
     pub fn report(&self, relative_gap: f64) {
         if let Some(on_progress) = &self.options.on_progress {
-            on_progress(Progress { relative_gap, finished: self.finished.load(Ordering::Relaxed), machines: self.machines });
+            on_progress(Progress {
+                relative_gap,
+                finished: self.finished.load(Ordering::Relaxed),
+                machines: self.machines,
+            });
         }
     }
 }

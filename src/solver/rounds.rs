@@ -7,7 +7,6 @@ use super::newton::{self, Effort};
 use super::working_set::WorkingSets;
 use super::{Context, Goal, Proposal, Stop, balance, intercept};
 use crate::certificate::{Certificate, Checked, Checker};
-use crate::gram::Precision;
 
 /// Up to this many distinct rows a fit goes on to the limit of rounding, whatever the tolerance.
 const EXACT_ROWS: usize = 500;
@@ -26,10 +25,13 @@ pub(super) fn solve(context: Context<'_>) -> (Checked, Option<Stop>) {
     let mut best = submit(context, &mut checker, &mut proposal);
     let mut latest = *best.certificate();
     let mut working_sets = WorkingSets::if_suited(context);
-    let mut effort = Effort::first(is_exact);
-    let (mut is_polished, mut failures) = (latest.gap() == 0.0, 0);
+    let mut effort = if is_exact { Effort::FULL } else { Effort::FIRST };
+    let (mut newton_rounds, mut failures) = (0, 0);
 
     for _ in 0..MAX_ROUNDS {
+        // A long first run of Newton's method gathers rounding, which a second removes.
+        let is_at_rounding = latest.gap() <= 2.0 * latest.allowance() || latest.relative_gap() <= 1e-14;
+        let is_polished = latest.gap() == 0.0 || newton_rounds >= if is_at_rounding { 1 } else { 2 };
         if best.certificate().is_certified() && (is_polished || !is_exact) {
             return (best, None);
         }
@@ -38,8 +40,8 @@ pub(super) fn solve(context: Context<'_>) -> (Checked, Option<Stop>) {
         }
         let mut residuals = checker.residuals(&proposal.b);
         let goal = Goal { tol: AIM * tol, scale: checker.scale(&residuals) };
-        let mut was_full_effort = false;
-        if let Some(stage) = working_sets.as_mut().filter(|_| !latest.is_certified()) {
+        let mut newton_effort = None;
+        if let Some(stage) = &mut working_sets {
             let can_go_on = stage.improve(&mut proposal, residuals, goal);
             working_sets = working_sets.filter(|_| can_go_on && !is_exact);
         } else {
@@ -47,8 +49,8 @@ pub(super) fn solve(context: Context<'_>) -> (Checked, Option<Stop>) {
                 lean_to_the_cheap_side(context, &proposal.a, checker.errors(), &mut residuals);
             }
             let goal = Goal { tol: if is_exact { 0.0 } else { goal.tol }, ..goal };
-            was_full_effort = newton::improve(context, &mut proposal, &residuals, goal, effort.given(&latest));
-            is_polished = true;
+            newton::improve(context, &mut proposal, &residuals, goal, *newton_effort.insert(effort.given(&latest)));
+            newton_rounds += 1;
         }
         balance::restore(part, &mut proposal.a);
 
@@ -57,12 +59,12 @@ pub(super) fn solve(context: Context<'_>) -> (Checked, Option<Stop>) {
             checked = try_without_kernel(context, &proposal).unwrap_or(checked);
         }
         latest = *checked.certificate();
-        if std::env::var("V").is_ok() { eprintln!("round: {latest:?} {:?}", context.control.started.elapsed()); }
         context.control.report(latest.relative_gap());
         if latest.gap() > 0.5 * best.certificate().gap() {
-            failures += usize::from(was_full_effort);
-            working_sets = None;
-            effort = Effort { precision: Precision::Double, reach: 10.0 * effort.reach, ..effort };
+            match newton_effort {
+                Some(spent) => (failures, effort) = (failures + usize::from(spent.is_full()), effort.raised()),
+                None => drop(working_sets.take_if(|stage| !stage.take_more_care())),
+            }
         }
         if is_better(&latest, best.certificate()) {
             best = checked;

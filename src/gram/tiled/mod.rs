@@ -59,7 +59,7 @@ impl<'a> Tiled<'a> {
     }
 
     fn fill<T: Real>(&self, rows: &[usize], columns: &[usize], out: MatMut<'_, T>) {
-        let (centres, chunk) = (self.pack(columns), rows_per_task(columns.len()).next_multiple_of(TASK_ROWS));
+        let (centres, chunk) = (self.pack(columns), task_size(rows, columns));
         out.par_row_chunks_mut(chunk)
             .zip(rows.par_chunks(chunk))
             .for_each(|(out, rows)| dispatch!(self.level, simd => self.fill_rows(simd, rows, &centres, out)));
@@ -92,7 +92,7 @@ impl<'a> Tiled<'a> {
         // An exact scaling keeps the coefficients within the range of f32.
         let scale = 2_f64.powi(max_abs(coefficients).log2().clamp(-1000.0, 1000.0) as i32);
         let coefficients: Vec<T> = coefficients.iter().map(|a| T::of(a / scale)).collect();
-        let (centres, chunk) = (self.pack(columns), rows_per_task(columns.len()).next_multiple_of(TASK_ROWS));
+        let (centres, chunk) = (self.pack(columns), task_size(rows, columns));
         let mut values = vec![0.0; rows.len()];
         values.par_chunks_mut(chunk).zip(rows.par_chunks(chunk)).with_max_len(1).for_each(|(out, rows)| {
             dispatch!(self.level, simd => self.multiply_rows(simd, rows, &centres, &coefficients, out));
@@ -138,6 +138,12 @@ impl<'a> Tiled<'a> {
     }
 }
 
+/// Few enough tasks that setting up a tile costs little, and enough to keep all threads busy.
+fn task_size(rows: &[usize], columns: &[usize]) -> usize {
+    let share = rows.len() / (16 * rayon::current_num_threads());
+    rows_per_task(columns.len()).max(share).next_multiple_of(TASK_ROWS)
+}
+
 impl Gram for Tiled<'_> {
     fn diagonal(&self) -> Vec<f64> {
         if self.recipe.metric == Metric::Dot { self.plain.diagonal() } else { vec![1.0; self.centres.norms.len()] }
@@ -156,6 +162,9 @@ impl Gram for Tiled<'_> {
                 Product { values: self.multiply::<f32>(rows, columns, coefficients), ..Product::default() }
             }
             Precision::Double => {
+                Product { values: self.multiply::<f64>(rows, columns, coefficients), ..Product::default() }
+            }
+            Precision::Bounded => {
                 let terms = self.row_points().most_terms.max(self.centres.most_terms) as f64;
                 let (row_norms, norms) = (gather(&self.row_points().norms, rows), gather(&self.centres.norms, columns));
                 let errors = self.recipe.errors(terms, &row_norms, &norms, coefficients);

@@ -2,6 +2,8 @@
 
 use fearless_simd::prelude::*;
 
+const IN_STEP: usize = 8;
+
 /// The processor's widest vector of `T`.
 pub(super) type Vector<T, S> = <T as SimdFloatElement>::Native<S>;
 
@@ -75,18 +77,27 @@ impl<T: Real> Decay<T> {
         Self { to_exponent: T::of(-halvings), limit: T::of(T::UNDERFLOW / halvings) }
     }
 
+    /// Works on several vectors in step, since one alone would wait on each multiply-add.
     #[inline(always)]
-    pub fn at<S: Simd>(self, simd: S, x: Vector<T, S>) -> Vector<T, S> {
-        let splat = |value: T| Vector::<T, S>::splat(simd, value);
-        let x = x.max(splat(T::default())).min(splat(self.limit));
+    pub fn apply<S: Simd>(self, simd: S, values: &mut [Vector<T, S>]) {
         // Adding this rounds to a whole number, and leaves that number in the lowest bits.
-        let rounder = splat(T::of((3_u64 << (T::MANTISSA_BITS - 1)) as f64));
-        let whole = x.mul_add(splat(self.to_exponent), rounder);
-        let fraction = x.mul_add(splat(self.to_exponent), rounder - whole);
-        let mut power = splat(T::of(T::EXP2[0]));
-        for &coefficient in &T::EXP2[1..] {
-            power = power.mul_add(fraction, splat(T::of(coefficient)));
+        let rounder = Vector::<T, S>::splat(simd, T::of((3_u64 << (T::MANTISSA_BITS - 1)) as f64));
+        for values in values.as_chunks_mut::<IN_STEP>().0 {
+            let (mut wholes, mut fractions) = (*values, *values);
+            for k in 0..IN_STEP {
+                let x = values[k].max(T::default()).min(self.limit);
+                wholes[k] = x.mul_add(self.to_exponent, rounder);
+                fractions[k] = x.mul_add(self.to_exponent, rounder - wholes[k]);
+                values[k] = Vector::<T, S>::splat(simd, T::of(T::EXP2[0]));
+            }
+            for &coefficient in &T::EXP2[1..] {
+                for k in 0..IN_STEP {
+                    values[k] = values[k].mul_add(fractions[k], T::of(coefficient));
+                }
+            }
+            for k in 0..IN_STEP {
+                values[k] = Vector::<T, S>::from_bits(values[k].to_bits() + (wholes[k].to_bits() << T::MANTISSA_BITS));
+            }
         }
-        Vector::<T, S>::from_bits(power.to_bits() + (whole.to_bits() << T::MANTISSA_BITS))
     }
 }

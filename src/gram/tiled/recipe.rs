@@ -1,7 +1,7 @@
 //! A kernel as two steps: a sum over the columns, then a function of that sum.
 
 use super::points::{Norm, Points};
-use super::{SUM_BLOCK, super::COEFFICIENT_ROUNDINGS};
+use super::{super::COEFFICIENT_ROUNDINGS, SUM_BLOCK};
 use crate::kernel::KernelSpec;
 use crate::numeric::ROUNDING;
 
@@ -63,7 +63,11 @@ impl Recipe {
     }
 
     pub fn norm(self) -> Norm {
-        if matches!(self.metric, Metric::ExpandedManhattan | Metric::DirectManhattan) { Norm::Manhattan } else { Norm::Squared }
+        if matches!(self.metric, Metric::ExpandedManhattan | Metric::DirectManhattan) {
+            Norm::Manhattan
+        } else {
+            Norm::Squared
+        }
     }
 
     /// Splits off a power of two by which to scale the rows, leaving a rate near 1.

@@ -13,6 +13,9 @@ use crate::kernel::Matern;
 /// Enough independent sums to hide the latency of a multiply-add.
 const VECTORS: usize = 8;
 
+/// Up to this many lines, a column keeps its line from one load to the next.
+const KEPT_LINES: usize = 64;
+
 /// One value for each row of a tile.
 pub(super) type Line<T, S> = [Vector<T, S>; VECTORS];
 
@@ -63,6 +66,13 @@ pub(super) struct Tile<T: Real, S: Simd> {
     initial: Line<T, S>,
 }
 
+#[cold]
+fn add_line<L: Copy>(lines: &mut Vec<L>, positions_in_use: &mut Vec<u32>, position: u32) -> u32 {
+    lines.push(lines[0]);
+    positions_in_use.push(position);
+    positions_in_use.len() as u32
+}
+
 impl<T: Real, S: Simd> Tile<T, S> {
     pub const LANES: usize = Vector::<T, S>::LEN;
     pub const ROWS: usize = VECTORS * Self::LANES;
@@ -71,22 +81,33 @@ impl<T: Real, S: Simd> Tile<T, S> {
     pub fn new(simd: S, recipe: Recipe, width: usize) -> Self {
         let zeros = splat_line(simd, T::default());
         let decay = Decay::new(if recipe.profile == Profile::Exponential { recipe.rate } else { 1.0 });
-        Self { simd, recipe, decay, lines: vec![zeros], line_of: vec![0; width], positions_in_use: Vec::new(), initial: zeros }
+        Self {
+            simd,
+            recipe,
+            decay,
+            lines: vec![zeros],
+            line_of: vec![0; width],
+            positions_in_use: Vec::new(),
+            initial: zeros,
+        }
     }
 
     /// Replaces the content by up to [`Tile::ROWS`] rows.
     #[inline(always)]
     pub fn load(&mut self, points: &Points, rows: &[usize]) {
-        self.positions_in_use.drain(..).for_each(|position| self.line_of[position as usize] = 0);
-        self.lines.truncate(1);
+        if self.lines.len() > KEPT_LINES {
+            self.positions_in_use.drain(..).for_each(|position| self.line_of[position as usize] = 0);
+            self.lines.truncate(1);
+        }
+        let zeros = self.lines[0];
+        self.lines.fill(zeros);
+        let line_of = &mut self.line_of[..];
         for (lane, &i) in rows.iter().enumerate() {
-            let (vector, lane) = (lane / Self::LANES, lane % Self::LANES);
+            let (vector, lane) = (lane / Self::LANES % VECTORS, lane % Self::LANES);
             for (position, value) in points.entries(i) {
-                let line = &mut self.line_of[position as usize];
+                let line = &mut line_of[position as usize];
                 if *line == 0 {
-                    *line = self.lines.len() as u32;
-                    self.lines.push(self.lines[0]);
-                    self.positions_in_use.push(position);
+                    *line = add_line(&mut self.lines, &mut self.positions_in_use, position);
                 }
                 self.lines[*line as usize][vector][lane] = T::of(value);
             }
@@ -132,16 +153,16 @@ impl<T: Real, S: Simd> Tile<T, S> {
     fn profile(&self, mut sums: Line<T, S>) -> Line<T, S> {
         let (simd, rate) = (self.simd, T::of(self.recipe.rate));
         match self.recipe.profile {
-            Profile::Exponential => {
-                for sum in &mut sums {
-                    *sum = self.decay.at(simd, *sum);
-                }
-            }
+            Profile::Exponential => self.decay.apply(simd, &mut sums),
             Profile::Matern { nu } => {
-                let [linear, quadratic] = Matern::polynomial(nu).map(T::of);
-                for sum in &mut sums {
-                    let r = (*sum * rate).max(T::default()).sqrt().min(self.decay.limit);
-                    *sum = r.mul_add(r.mul_add(quadratic, linear), T::of(1.0)) * self.decay.at(simd, r);
+                let ([linear, quadratic], mut factors) = (Matern::polynomial(nu).map(T::of), sums);
+                for k in 0..VECTORS {
+                    let r = (sums[k] * rate).max(T::default()).sqrt().min(self.decay.limit);
+                    (sums[k], factors[k]) = (r, r.mul_add(r.mul_add(quadratic, linear), T::of(1.0)));
+                }
+                self.decay.apply(simd, &mut sums);
+                for k in 0..VECTORS {
+                    sums[k] *= factors[k];
                 }
             }
             Profile::Power { offset, degree } => {

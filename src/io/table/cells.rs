@@ -53,7 +53,8 @@ impl Reader {
             return Err(source.place.error("there is no table in the file"));
         };
         let is_known = || first.iter().any(|cell| known_names.contains(&cell.as_str()));
-        let has_header = options.header.map_or_else(|| is_known() || is_header(first, rest), |header| header == Header::Yes);
+        let has_header =
+            options.header.map_or_else(|| is_known() || is_header(first, rest), |header| header == Header::Yes);
         let names = if has_header { first.clone() } else { (1..=first.len()).map(|k| k.to_string()).collect() };
         // A final line end lets every row's line be counted back from the one after it.
         let csv = layout.reader(source.stream.chain(Cursor::new([layout.line_end])));
@@ -120,9 +121,15 @@ impl Reader {
             [] => {
                 let mut listed: Vec<String> = self.names.iter().take(20).map(|name| quoted(name)).collect();
                 listed.extend((self.names.len() > 20).then(|| "…".to_owned()));
-                Err(self.place.error(format!("there is no column {}; the columns are {}", quoted(name), listed.join(", "))))
+                Err(self.place.error(format!(
+                    "there is no column {}; the columns are {}",
+                    quoted(name),
+                    listed.join(", ")
+                )))
             }
-            _ => Err(self.place.error(format!("{} columns are named {}; rename all but one", found.len(), quoted(name)))),
+            _ => {
+                Err(self.place.error(format!("{} columns are named {}; rename all but one", found.len(), quoted(name))))
+            }
         }
     }
 

@@ -48,7 +48,8 @@ impl<'a> View<'a> {
 
     /// The rows to use: under [`Missing::Drop`], those with no missing cell in these columns.
     pub fn usable_rows(self, mut rows: Vec<usize>, columns: &[usize], rule: Missing) -> Result<Vec<usize>> {
-        let gap = |row: usize| columns.iter().find(|&&column| self.text(row, column).is_none()).map(|&column| (row, column));
+        let gap =
+            |row: usize| columns.iter().find(|&&column| self.text(row, column).is_none()).map(|&column| (row, column));
         match rule {
             Missing::Impute => {}
             Missing::Drop => rows.retain(|&row| gap(row).is_none()),
@@ -56,12 +57,20 @@ impl<'a> View<'a> {
                 let mut gaps = rows.iter().filter_map(|&row| gap(row));
                 if let Some((row, column)) = gaps.next() {
                     let cell = self.cells.get(row, column);
-                    let what = if cell.is_empty() { "empty".into() } else { format!("{}, which marks it as missing", quoted(cell)) };
+                    let what = if cell.is_empty() {
+                        "empty".into()
+                    } else {
+                        format!("{}, which marks it as missing", quoted(cell))
+                    };
                     let others = match gaps.count() {
                         0 => String::new(),
                         more => format!(" ({} rows have missing cells)", more + 1),
                     };
-                    return Err(self.error(row, column, format!("the cell is {what}{others}; pass --missing drop or --missing impute")));
+                    return Err(self.error(
+                        row,
+                        column,
+                        format!("the cell is {what}{others}; pass --missing drop or --missing impute"),
+                    ));
                 }
             }
         }
@@ -94,7 +103,13 @@ impl<'a> View<'a> {
         if is_dense { Features::dense(dense, width) } else { Ok(sparse.finish(width)) }
     }
 
-    fn category(self, categories: &[String], fill: usize, (row, column): (usize, usize), unseen: Unseen) -> Result<Option<usize>> {
+    fn category(
+        self,
+        categories: &[String],
+        fill: usize,
+        (row, column): (usize, usize),
+        unseen: Unseen,
+    ) -> Result<Option<usize>> {
         let Some(cell) = self.text(row, column) else {
             return Ok(Some(fill));
         };
@@ -102,7 +117,10 @@ impl<'a> View<'a> {
             Err(_) if unseen == Unseen::Error => Err(self.error(
                 row,
                 column,
-                format!("the category {} was not in the training data; correct it, or pass --unseen ignore", quoted(cell)),
+                format!(
+                    "the category {} was not in the training data; correct it, or pass --unseen ignore",
+                    quoted(cell)
+                ),
             )),
             found => Ok(found.ok()),
         }

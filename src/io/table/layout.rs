@@ -34,12 +34,19 @@ impl Layout {
     pub fn reader<R: std::io::Read>(self, bytes: R) -> csv::Reader<R> {
         // With a fixed terminator the reader's line count is exact; trimming removes the CR of CRLF.
         let terminator = csv::Terminator::Any(self.line_end);
-        csv::ReaderBuilder::new().delimiter(self.delimiter).terminator(terminator).has_headers(false).flexible(true).from_reader(bytes)
+        csv::ReaderBuilder::new()
+            .delimiter(self.delimiter)
+            .terminator(terminator)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(bytes)
     }
 
     /// The rows of `head` that are not blank.
     pub fn sample(self, head: &[u8]) -> Vec<Vec<String>> {
-        let tidied = |record: csv::ByteRecord| record.iter().map(|cell| tidy(&String::from_utf8_lossy(cell)).to_owned()).collect();
+        let tidied = |record: csv::ByteRecord| {
+            record.iter().map(|cell| tidy(&String::from_utf8_lossy(cell)).to_owned()).collect()
+        };
         let rows = self.reader(head).into_byte_records().map_while(Result::ok).map(tidied);
         rows.filter(|row: &Vec<String>| row.iter().any(|cell| !cell.is_empty())).take(200).collect()
     }
@@ -66,7 +73,8 @@ fn is_number(cell: &str) -> bool {
 
 /// A first row is data if it has numbers, and no word, above the columns of numbers.
 pub(super) fn is_header(first: &[String], rest: &[Vec<String>]) -> bool {
-    let is_numeric = |&k: &usize| 2 * rest.iter().filter(|row| row.get(k).is_some_and(|cell| is_number(cell))).count() > rest.len();
+    let is_numeric =
+        |&k: &usize| 2 * rest.iter().filter(|row| row.get(k).is_some_and(|cell| is_number(cell))).count() > rest.len();
     let numeric = (0..first.len()).filter(|k| rest.is_empty() || is_numeric(k));
     let above_numbers: Vec<&String> = numeric.map(|k| &first[k]).filter(|cell| !cell.is_empty()).collect();
     let named: Vec<&String> = first.iter().filter(|cell| !cell.is_empty()).collect();

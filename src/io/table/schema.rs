@@ -27,9 +27,14 @@ pub(super) struct Column {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub(super) enum Kind {
-    Number { fill: f64 },
+    Number {
+        fill: f64,
+    },
     /// One feature for each category, in ascending order.
-    Text { categories: Vec<String>, fill: usize },
+    Text {
+        categories: Vec<String>,
+        fill: usize,
+    },
 }
 
 impl Kind {

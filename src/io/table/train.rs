@@ -42,7 +42,9 @@ pub(in crate::io) fn read_training(source: Source, options: &DataOptions) -> Res
 
     let missing = options.missing.unwrap_or(Missing::Error);
     let rows = usable_rows(view, &roles, missing, &mut notes)?;
-    let numbers = |column: usize| rows.iter().map(|&row| Ok(view.number(row, column)?.unwrap_or(0.0))).collect::<Result<Vec<f64>>>();
+    let numbers = |column: usize| {
+        rows.iter().map(|&row| Ok(view.number(row, column)?.unwrap_or(0.0))).collect::<Result<Vec<f64>>>()
+    };
     let weights = roles.weight.map(numbers).transpose()?;
     let counted = Counted { view, rows: &rows, weights: weights.as_deref() };
     let (y, class_names) = if counted.is_numeric(roles.target) && !roles.categorical.contains(&roles.target) {
@@ -79,7 +81,10 @@ fn assign_roles(view: View<'_>, options: &DataOptions, notes: &mut Vec<String>) 
     dropped.dedup();
     let (target, weight) = (find(&options.target)?, find(&options.weight)?);
     if !reader.has_header && options.header.is_none() {
-        notes.push("the first row is taken as data, and the columns are named 1, 2, …; pass --header yes if it names them".into());
+        notes.push(
+            "the first row is taken as data, and the columns are named 1, 2, …; pass --header yes if it names them"
+                .into(),
+        );
     }
 
     let mut features = Vec::new();
@@ -100,7 +105,10 @@ fn assign_roles(view: View<'_>, options: &DataOptions, notes: &mut Vec<String>) 
     }
     let target = target.or_else(|| {
         let last = features.pop()?;
-        notes.push(format!("the target is the last column, {}; choose another with --target", quoted(&reader.names[last])));
+        notes.push(format!(
+            "the target is the last column, {}; choose another with --target",
+            quoted(&reader.names[last])
+        ));
         Some(last)
     });
     match target {
@@ -121,12 +129,16 @@ fn usable_rows(view: View<'_>, roles: &Roles, missing: Missing, notes: &mut Vec<
         // A target or a weight is never made up.
         rows = view.usable_rows(rows, &essential, Missing::Drop)?;
         let complete = view.usable_rows(rows.clone(), &roles.features, Missing::Drop)?.len();
-        notes.extend((complete < rows.len()).then(|| format!("missing cells are filled in on {} rows", rows.len() - complete)));
+        notes.extend(
+            (complete < rows.len()).then(|| format!("missing cells are filled in on {} rows", rows.len() - complete)),
+        );
     }
     if rows.is_empty() {
         return Err(view.reader.place.error("every row has a missing cell; leave out the empty columns with --drop"));
     }
-    notes.extend((rows.len() < total).then(|| format!("{} of {total} rows are left out for missing cells", total - rows.len())));
+    notes.extend(
+        (rows.len() < total).then(|| format!("{} of {total} rows are left out for missing cells", total - rows.len())),
+    );
     Ok(rows)
 }
 
@@ -164,7 +176,8 @@ impl<'a> Counted<'a> {
                 return true;
             }
         }
-        2 * numbers >= cells || (numbers > 0 && self.categories(column).keys().filter(|cell| is_number(cell)).count() > FEW_CATEGORIES)
+        2 * numbers >= cells
+            || (numbers > 0 && self.categories(column).keys().filter(|cell| is_number(cell)).count() > FEW_CATEGORIES)
     }
 
     fn kind(self, column: usize, is_declared_text: bool) -> Result<Kind> {

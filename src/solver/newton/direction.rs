@@ -28,8 +28,14 @@ impl<'a> Directions<'a> {
     pub fn new(context: Context<'a>, precision: Precision) -> Self {
         // Rows on kinks add next to nothing to the diagonal, which leaves iteration slow.
         let loss = context.part.loss;
-        let has_kink = loss.knots().into_iter().map(|knot| loss.derivatives(knot)).any(|slopes| slopes.low < slopes.high);
+        let has_kink =
+            loss.knots().into_iter().map(|knot| loss.derivatives(knot)).any(|slopes| slopes.low < slopes.high);
         Self { context, precision, prefers_factoring: has_kink, low_rank: None, system: None }
+    }
+
+    /// Drops what was computed for the old rows.
+    pub fn forget_rows(&mut self) {
+        (self.low_rank, self.system) = (None, None);
     }
 
     pub fn is_iterating(&self) -> bool {
@@ -38,14 +44,21 @@ impl<'a> Directions<'a> {
 
     /// `None` if the system is singular to rounding. An error that costs less than `small_gap` is
     /// not worth removing.
-    pub fn find(&mut self, state: &Smoothed<'_>, image: &Image, seen: MatRef<'_, f64>, small_gap: f64) -> Option<Direction> {
+    pub fn find(
+        &mut self,
+        state: &Smoothed<'_>,
+        image: &Image,
+        seen: MatRef<'_, f64>,
+        small_gap: f64,
+    ) -> Option<Direction> {
         let active = image.active();
         let roots: Vec<f64> = active.iter().map(|&k| image.slopes[k].sqrt()).collect();
         let is_unchanged = self.system.as_ref().is_some_and(|system| system.active == active && system.roots == roots);
         if !is_unchanged {
             self.system = None;
             let inverse = self.invert(state, &active, &roots)?;
-            let border = linalg::product(linalg::scaled_rows(state.basis.as_ref(), &active, |k| roots[k]).as_ref(), seen);
+            let border =
+                linalg::product(linalg::scaled_rows(state.basis.as_ref(), &active, |k| roots[k]).as_ref(), seen);
             self.system = Some(System::new(active, roots, inverse, border));
         }
         let system = self.system.as_ref()?;
@@ -71,7 +84,7 @@ impl<'a> Directions<'a> {
             system.solve(&right, &balance)
         } else {
             // `mismatch − z` is the step in `Wf`; a residual below its norm keeps the step a descent.
-            let share = if is_unchanged { 1e-3 } else { super::knob("ETA", 0.05) };
+            let share = if is_unchanged { 1e-3 } else { 0.05 };
             let is_enough = |residual: f64, z: &[f64]| {
                 let step: f64 = mismatch.iter().zip(z).map(|(m, z)| (m - z) * (m - z)).sum::<f64>().sqrt();
                 let wanted = (share * step.min(dot(&mismatch, &mismatch).sqrt())).max(small_gap.sqrt().min(0.3 * step));
@@ -79,7 +92,8 @@ impl<'a> Directions<'a> {
             };
             let max_products = if self.can_factor(active.len()) { (active.len() / 60).max(10) } else { MAX_PRODUCTS };
             let accuracy = Accuracy { is_enough: &is_enough, max_products };
-            let (solution, on_active, converged) = system.iterate(|v| product(&columns, &columns, v), &right, &balance, accuracy);
+            let (solution, on_active, converged) =
+                system.iterate(|v| product(&columns, &columns, v), &right, &balance, accuracy);
             active.iter().zip(on_active).for_each(|(&k, rise)| h[k] += rise);
             unknown.retain(|k| active.binary_search(k).is_err());
             if !converged && self.can_factor(active.len()) && !self.has_low_rank(active.len()) {
@@ -91,7 +105,10 @@ impl<'a> Directions<'a> {
         let steps: Vec<f64> = solution.z.iter().zip(roots).map(|(z, root)| z * root).collect();
         active.iter().zip(&steps).for_each(|(&k, &step)| a[k] = step);
         let mut rise = vec![0.0; h.len()];
-        unknown.iter().zip(product(&gather(&state.rows, &unknown), &columns, &steps)).for_each(|(&k, value)| rise[k] = value);
+        unknown
+            .iter()
+            .zip(product(&gather(&state.rows, &unknown), &columns, &steps))
+            .for_each(|(&k, value)| rise[k] = value);
         add_scaled(&mut h, 1.0, &rise);
         Some(state.direction(a, h, linalg::apply(seen, &solution.multipliers)))
     }
@@ -116,7 +133,7 @@ impl<'a> Directions<'a> {
         }
         let low_rank = self.low_rank.get_or_insert_with(|| {
             let n = state.rows.len();
-            let wanted = if has_low_rank { gram.rank_bound() } else { (super::knob("RANK", 4.0) as usize * n.isqrt()).min(MAX_RANK) };
+            let wanted = if has_low_rank { gram.rank_bound() } else { (4 * n.isqrt()).min(MAX_RANK) };
             // The factor and its scaled copy must both fit.
             let max_rank = wanted.min(memory * 3 / 4 / (2 * n * size_of::<f64>()));
             // Slopes grow later on, so go further than the present ones need.

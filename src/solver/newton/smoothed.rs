@@ -14,7 +14,7 @@ use crate::problem::Part;
 const NEGLIGIBLE_SLOPE: f64 = 1e-14;
 
 pub(super) struct Smoothed<'a> {
-    pub part: &'a Part<'a>,
+    part: &'a Part<'a>,
     /// The part's rows that may move. Everything else here is indexed by position among them.
     pub rows: Vec<usize>,
     pub basis: Mat<f64>,
@@ -70,6 +70,18 @@ impl<'a> Smoothed<'a> {
         }
     }
 
+    /// Holds all rows fixed but those at the given positions.
+    pub fn narrow(&mut self, kept: &[usize]) {
+        let mut others = self.a.clone();
+        kept.iter().for_each(|&k| others[k] = 0.0);
+        self.fixed_imbalance = self.imbalance(&others);
+        self.rows = gather(&self.rows, kept);
+        self.basis = linalg::scaled_rows(self.basis.as_ref(), kept, |_| 1.0);
+        for values in [&mut self.a, &mut self.residuals, &mut self.centre, &mut self.rho] {
+            *values = gather(values, kept);
+        }
+    }
+
     #[inline]
     fn map(&self, k: usize, residual: f64) -> (f64, f64) {
         let (i, rho) = (self.rows[k], self.rho[k]);
@@ -81,6 +93,34 @@ impl<'a> Smoothed<'a> {
     pub fn image(&self) -> Image {
         let (values, slopes) = self.residuals.iter().enumerate().map(|(k, &residual)| self.map(k, residual)).unzip();
         Image { values, slopes }
+    }
+
+    /// `S` as its tangent at other residuals predicts it.
+    pub fn tangent_image(&self, anchors: &[f64]) -> Image {
+        let tangent = |(k, &anchor): (usize, &f64)| {
+            let (value, slope) = self.map(k, anchor);
+            (value + slope * (self.residuals[k] - anchor), slope)
+        };
+        let (values, slopes) = anchors.iter().enumerate().map(tangent).unzip();
+        Image { values, slopes }
+    }
+
+    /// The best guess at a coefficient. On an active row `S` would magnify the rounding in `f`.
+    pub fn boxed(&self, image: &Image, k: usize) -> f64 {
+        self.part.bounds(self.rows[k]).clamp(if image.slopes[k] > 0.0 { self.a[k] } else { image.values[k] })
+    }
+
+    /// Moves the centre to the image. Returns how far the old one was pulling `f` off, and the
+    /// residuals without that pull.
+    pub fn recentre(&mut self, image: &Image) -> (f64, Vec<f64>) {
+        let (mut pull, mut anchors) = (0.0_f64, self.residuals.clone());
+        for (k, anchor) in anchors.iter_mut().enumerate() {
+            let centre = self.boxed(image, k);
+            *anchor -= self.rho[k] * (image.values[k] - self.centre[k]);
+            pull = pull.max(self.rho[k] * (centre - self.centre[k]).abs());
+            self.centre[k] = centre;
+        }
+        (pull, anchors)
     }
 
     /// `basisᵀa` over all of the part's rows, with these values on the chosen ones.
@@ -133,15 +173,15 @@ impl<'a> Smoothed<'a> {
     /// Moves the bias where no active row holds it, until more rows do or it is at its best.
     /// Newton's equations cannot see those directions. Returns the image and the directions that
     /// they do see; `None` if the rows that may move cannot balance the others.
-    pub fn pin_bias(&mut self) -> Option<(Image, Mat<f64>)> {
+    pub fn pin_bias(&mut self, mut image: Image) -> Option<(Image, Mat<f64>)> {
         let mut attempts = 2 * self.basis.ncols() + 2;
         loop {
-            let image = self.image();
             let on_active = linalg::scaled_rows(self.basis.as_ref(), &image.active(), |_| 1.0);
             let spectrum = Spectrum::new(linalg::cross_product(on_active.as_ref()).as_ref(), 1e-13);
             let pull = linalg::apply(spectrum.null_space().transpose(), &self.imbalance(&image.values));
             let descent = dot(&pull, &pull).sqrt();
-            let noise = 16.0 * f64::EPSILON * (dot(&image.values, &image.values).sqrt() + max_abs(&self.fixed_imbalance));
+            let noise =
+                16.0 * f64::EPSILON * (dot(&image.values, &image.values).sqrt() + max_abs(&self.fixed_imbalance));
             if descent <= noise || attempts == 0 {
                 return Some((image, spectrum.range().to_owned()));
             }
@@ -152,6 +192,7 @@ impl<'a> Smoothed<'a> {
             let limit = limits.find(|&limit| !(..-1e-3 * descent).contains(&self.derivatives(&direction, limit).0))?;
             let length = self.minimum_along(&direction, limit, descent);
             self.advance(&direction, length);
+            image = self.image();
         }
     }
 }

@@ -19,7 +19,11 @@ use crate::numeric::{add_scaled, dot};
 pub(super) enum Inverse {
     Exact(Cholesky),
     /// `D·(I + GGᵀ)⁻¹·D` by Woodbury's identity, where `core` factors `I + GᵀG`.
-    Approximate { d: Vec<f64>, g: Mat<f64>, core: Cholesky },
+    Approximate {
+        d: Vec<f64>,
+        g: Mat<f64>,
+        core: Cholesky,
+    },
 }
 
 impl Inverse {
@@ -134,14 +138,16 @@ impl System {
             add_scaled(&mut solution.multipliers, 1.0, &multipliers);
             add_scaled(&mut residual, -1.0, &linalg::apply(self.border.as_ref(), &multipliers));
             if (accuracy.is_enough)(dot(&residual, &residual).sqrt(), &solution.z) {
-                if super::verbose() > 1 { eprintln!("   cg {products}"); }
                 return (solution, h, true);
             }
             let energy = dot(&residual, &preconditioned);
             if products == accuracy.max_products || !energy.is_normal() || energy < 0.0 {
                 break;
             }
-            search.iter_mut().zip(preconditioned).for_each(|(search, new)| *search = new + energy / last_energy * *search);
+            search
+                .iter_mut()
+                .zip(preconditioned)
+                .for_each(|(search, new)| *search = new + energy / last_energy * *search);
             last_energy = energy;
             let (search_h, whole) = multiply(&search);
             let length = energy / dot(&search, &whole);

@@ -18,8 +18,18 @@ use variable::Variable;
 
 /// At or below this rank Newton's method is cheap, and SMO is slow.
 const LOW_RANK: usize = 300;
-
-fn knob(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) }
+/// A set keeps up to this many free rows, and adds this many violators on each side.
+const KEPT_ROWS: usize = 700;
+const ADDED_ROWS: usize = 320;
+/// Up to this many live rows can be one set.
+const WHOLE_ROWS: usize = 2000;
+/// A set is solved until its violation is this share of the one over all live rows.
+const SET_TOLERANCE: f64 = 0.12;
+const STEPS_PER_ROW: usize = 20;
+/// The relative gap at which a start for Newton's method is good enough.
+const WARM_START: f64 = 1e-4;
+/// The residuals are off by about this, times the length of the path so far.
+const SINGLE_NOISE: f64 = 2e-7;
 
 pub(super) struct WorkingSets<'a> {
     context: Context<'a>,
@@ -32,8 +42,11 @@ pub(super) struct WorkingSets<'a> {
     live: Vec<usize>,
     /// The dual objective, from the gains so far.
     dual: f64,
-    /// Steps of SMO times the rows that each one scanned.
+    /// Kernel entries computed, plus rows scanned by SMO: each takes about the same time.
     work: f64,
+    n_support: usize,
+    /// A row stays live within this many times the violation.
+    reach: f64,
 }
 
 /// The state of the live rows.
@@ -49,9 +62,8 @@ struct Survey {
 impl<'a> WorkingSets<'a> {
     pub fn if_suited(context: Context<'a>) -> Option<Self> {
         let shape = context.part.loss.dual_shape()?;
-        let has_idle_rows = shape.softness == 0.0 || shape.epsilon > 0.0 || shape.bounds.low == 0.0 || knob("ALLSMO", 0.0) > 0.0;
         let fits_f32 = (1e-15..1e15).contains(&max_abs(context.diagonal));
-        (has_idle_rows && fits_f32 && context.gram.rank_bound() > LOW_RANK && knob("NOSMO", 0.0) == 0.0).then(|| Self {
+        (fits_f32 && context.gram.rank_bound() > LOW_RANK).then(|| Self {
             context,
             shape,
             block: KernelBlock::default(),
@@ -60,6 +72,8 @@ impl<'a> WorkingSets<'a> {
             live: Vec::new(),
             dual: 0.0,
             work: 0.0,
+            n_support: 0,
+            reach: 1.0,
         })
     }
 
@@ -69,32 +83,33 @@ impl<'a> WorkingSets<'a> {
         let variable = |(i, residual)| Variable::new(part, self.shape, i, proposal.a[i], residual);
         self.variables = residuals.into_iter().enumerate().map(variable).collect();
         self.live = (0..part.len()).collect();
+        self.n_support = proposal.a.iter().filter(|&&a| a != 0.0).count();
         let mut penalty = Penalty::if_needed(self.context, &proposal.a);
-        let is_first = self.work == 0.0;
-        let tol = goal.tol.max(if penalty.is_some() { 1e-4 } else if is_first { knob("T1", 1e-6) } else { 1e-8 });
+        let is_warm_start = penalty.is_some() || !self.is_shape_exact();
+        let tol = if is_warm_start { goal.tol.max(WARM_START) } else { goal.tol };
 
-        let (mut least_gap, mut idle_sets) = (f64::INFINITY, 0);
-        let t0 = std::time::Instant::now(); let (mut sets, mut entries) = (0, 0.0);
+        let (mut least_gap, mut idle_sets, mut squared_steps) = (f64::INFINITY, 0, 0.0_f64);
         let has_arrived = loop {
             let survey = self.survey();
             let gap = survey.gap + penalty.as_ref().map_or(0.0, Penalty::value);
             let relative_gap = gap / goal.scale.min(self.dual);
             control.report(relative_gap.min(1.0));
-            if knob("V", 0.0) > 1.0 { eprintln!("{sets} live {} free {} viol {:.1e} gap {relative_gap:.1e} work {:.1e} {:?}", self.live.len(), survey.n_free, survey.violation.high - survey.violation.low, self.work, t0.elapsed()); }
-            if relative_gap <= tol || gap == 0.0 {
+            let is_in_noise = survey.violation.high - survey.violation.low < SINGLE_NOISE * squared_steps.sqrt();
+            if relative_gap <= tol || gap == 0.0 || is_in_noise {
                 break true;
             }
             (least_gap, idle_sets) = if gap < 0.9 * least_gap { (gap, 0) } else { (least_gap, idle_sets + 1) };
-            if idle_sets > 30 + self.live.len() / 100 || self.is_slower_than_newton(&survey) || control.stop().is_some() {
+            if idle_sets > 30 + self.live.len() / 100 || self.is_slower_than_newton(&survey) || control.stop().is_some()
+            {
                 break false;
             }
             self.drop_settled_rows(&survey);
             self.choose_set(&survey, penalty.as_ref());
             let (changed, steps) = self.solve_set(&survey);
-            sets += 1; entries += (changed.len() * self.live.len()) as f64;
+            squared_steps +=
+                changed.iter().zip(&steps).map(|(&i, step)| (step * self.context.diagonal[i]).powi(2)).sum::<f64>();
             self.update_residuals(&changed, &steps, penalty.as_mut());
         };
-        if knob("V", 0.0) > 0.0 { eprintln!("smo: {sets} sets, entries {entries:.1e} work {:.1e} live {} free {} arrived {has_arrived} {:?}", self.work, self.live.len(), self.survey().n_free, t0.elapsed()); }
 
         proposal.a = self.variables.iter().map(|variable| variable.a).collect();
         if let Some(penalty) = &penalty {
@@ -102,7 +117,18 @@ impl<'a> WorkingSets<'a> {
             step.extend(&penalty.bias_step);
             part.span.move_bias(&mut proposal.b, &step);
         }
-        has_arrived && penalty.is_none() && tol <= goal.tol.max(1e-6)
+        has_arrived && !is_warm_start
+    }
+
+    /// After a round that gained little, drops fewer rows. Returns false if that was tried enough.
+    pub fn take_more_care(&mut self) -> bool {
+        self.reach *= 8.0;
+        self.reach < 100.0
+    }
+
+    fn is_shape_exact(&self) -> bool {
+        let (loss, u) = (self.context.part.loss, self.shape.epsilon + 0.25 * self.shape.softness);
+        loss.fenchel_gap(u, 0.0) == self.shape.gap(u, 0.0)
     }
 
     fn survey(&self) -> Survey {
@@ -121,7 +147,10 @@ impl<'a> WorkingSets<'a> {
             0 => Some(violation.low.midpoint(violation.high)).filter(|middle| middle.is_finite()).unwrap_or(0.0),
             _ => free_total / n_free as f64,
         };
-        let share = |&i: &usize| part.gap_of(i, self.variables[i].residual - shift, self.variables[i].a);
+        let share = |&i: &usize| {
+            let Variable { a, residual, .. } = self.variables[i];
+            part.c[i] * self.shape.gap(part.sign(i) * (residual - shift), part.slope_of(i, a))
+        };
         let gap = if violation.low < violation.high { self.live.iter().map(share).sum() } else { 0.0 };
         Survey { violation, shift, gap, n_free }
     }
@@ -129,25 +158,29 @@ impl<'a> WorkingSets<'a> {
     /// Whether SMO has already done about as much work as Newton's method would need.
     fn is_slower_than_newton(&self, survey: &Survey) -> bool {
         let (rows, free) = (self.variables.len() as f64, survey.n_free as f64);
-        self.work > knob("BUD", 1.0) * (free * free * (0.5 * free + 300.0) + rows * rows.min(2000.0) * 20.0)
+        let factoring = 0.5 * free + 300.0;
+        let iterating = if self.shape.softness > 0.0 { 10.0 + 2e5 / free } else { f64::INFINITY };
+        let unavoidable = rows * (6.0 * self.n_support as f64 + 20.0 * rows.min(2000.0));
+        self.work > unavoidable + free * free * factoring.min(iterating)
     }
 
     fn drop_settled_rows(&mut self, survey: &Survey) {
-        let reach = knob("REACH", 1.0);
         let Interval { low, high } = survey.violation;
-        let (low, high) = (survey.shift + reach * (low - survey.shift), survey.shift + reach * (high - survey.shift));
+        let (low, high) =
+            (survey.shift + self.reach * (low - survey.shift), survey.shift + self.reach * (high - survey.shift));
         self.live.retain(|&i| self.variables[i].up() >= low || self.variables[i].down() <= high);
     }
 
     fn choose_set(&mut self, survey: &Survey, penalty: Option<&Penalty<'_>>) {
         let affordable = (self.context.memory / 16).isqrt();
-        let (keep, add) = ((knob("KEEP", 1000.0) as usize).min(affordable / 2), (knob("ADD", 192.0) as usize).min(affordable / 4));
-        if self.live.len() <= (knob("WHOLE", 2000.0) as usize).min(affordable).min(4 * survey.n_free + 2 * add) {
+        let (keep, add) = (KEPT_ROWS.min(affordable / 2), ADDED_ROWS.min(affordable / 4));
+        if self.live.len() <= WHOLE_ROWS.min(affordable).min(4 * survey.n_free + 2 * add) {
             // The last block will do if it covers these rows and not many more.
             let mut is_held = vec![false; self.variables.len()];
             self.set.iter().for_each(|&i| is_held[i] = true);
             if self.live.iter().all(|&i| is_held[i]) && 5 * self.live.len() >= 4 * self.set.len() {
-                return self.live.clone_from(&self.set);
+                self.live.clone_from(&self.set);
+                return self.live.sort_unstable();
             }
             self.set.clone_from(&self.live);
         } else {
@@ -155,8 +188,15 @@ impl<'a> WorkingSets<'a> {
             self.set.drain(..self.set.len().saturating_sub(keep));
             let mut is_chosen = vec![false; self.variables.len()];
             self.set.iter().for_each(|&i| is_chosen[i] = true);
-            for urgency in [Variable::up, |variable: &Variable| -variable.down()] {
-                let open = self.live.iter().filter(|&&i| !is_chosen[i]).map(|&i| (urgency(&self.variables[i]), i));
+            for is_raising in [true, false] {
+                let urgency = |i: usize| {
+                    if is_raising {
+                        self.variables[i].up() - survey.shift
+                    } else {
+                        survey.shift - self.variables[i].down()
+                    }
+                };
+                let open = self.live.iter().filter(|&&i| !is_chosen[i]).map(|&i| (urgency(i), i));
                 let mut open: Vec<(f64, usize)> = open.filter(|entry| entry.0.is_finite()).collect();
                 if open.len() > add {
                     open.select_nth_unstable_by(add, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
@@ -171,7 +211,6 @@ impl<'a> WorkingSets<'a> {
         if let Some(penalty) = penalty {
             penalty.add_to(&self.set, block);
         }
-        self.live.sort_unstable();
     }
 
     /// The rows whose coefficients changed, and by how much.
@@ -182,14 +221,20 @@ impl<'a> WorkingSets<'a> {
             local.push(Variable::SLACK);
         }
         let violation = survey.violation.high - survey.violation.low;
-        let run = smo::solve(&self.block, &mut local, violation, knob("INNER", 0.2) * violation, knob("STEPS", 20.0) as usize * self.set.len());
+        let run =
+            smo::solve(&self.block, &mut local, violation, SET_TOLERANCE * violation, STEPS_PER_ROW * self.set.len());
         self.dual += run.gain;
         self.work += ((run.steps + 1) * (self.set.len() + 100)) as f64;
-        let step = |(&i, new): (&usize, Variable)| (i, new.a - std::mem::replace(&mut self.variables[i].a, new.a));
+        let step = |(&i, new): (&usize, Variable)| {
+            let old = std::mem::replace(&mut self.variables[i].a, new.a);
+            self.n_support = self.n_support + usize::from(new.a != 0.0) - usize::from(old != 0.0);
+            (i, new.a - old)
+        };
         self.set.iter().zip(local).map(step).filter(|&(_, step)| step != 0.0).unzip()
     }
 
     fn update_residuals(&mut self, changed: &[usize], steps: &[f64], penalty: Option<&mut Penalty<'_>>) {
+        self.work += (changed.len() * self.live.len()) as f64;
         let rise = self.context.gram.product(&self.live, changed, steps, Precision::Single).values;
         self.live.iter().zip(rise).for_each(|(&i, rise)| self.variables[i].residual -= rise);
         if let Some(penalty) = penalty {

@@ -56,7 +56,13 @@ struct State<'a> {
 }
 
 /// Moves pairs of variables, keeping their sum, until no pair violates by more than `tolerance`.
-pub(super) fn solve(block: &KernelBlock, variables: &mut [Variable], unit: f64, tolerance: f64, max_steps: usize) -> Run {
+pub(super) fn solve(
+    block: &KernelBlock,
+    variables: &mut [Variable],
+    unit: f64,
+    tolerance: f64,
+    max_steps: usize,
+) -> Run {
     let padded = |of: &dyn Fn(usize, &Variable) -> f64, padding: f32| {
         let mut values: Vec<f32> = variables.iter().enumerate().map(|(k, variable)| of(k, variable) as f32).collect();
         values.resize(block.stride, padding);
@@ -114,7 +120,8 @@ impl State<'_> {
             if !(violation > tolerance && pair_violation > 0.0 && i != j) {
                 break;
             }
-            let curvature = (self.diagonal[i] + self.diagonal[j] - 2.0 * self.block.column(i)[j]).max(self.least_curvature);
+            let curvature =
+                (self.diagonal[i] + self.diagonal[j] - 2.0 * self.block.column(i)[j]).max(self.least_curvature);
             let (slope, curvature) = (self.unit * f64::from(pair_violation), f64::from(curvature));
             let (ceiling, floor) = (self.variables[i].ceiling(), self.variables[j].floor());
             let (a_i, a_j) = (self.variables[i].a, self.variables[j].a);

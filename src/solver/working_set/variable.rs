@@ -18,8 +18,13 @@ pub(super) struct Variable {
 
 impl Variable {
     /// Paired with this, which has no kernel and no bounds, a variable moves alone.
-    pub const SLACK: Self =
-        Self { a: 0.0, residual: 0.0, ridge: 0.0, epsilon: 0.0, bounds: Interval::new(f64::NEG_INFINITY, f64::INFINITY) };
+    pub const SLACK: Self = Self {
+        a: 0.0,
+        residual: 0.0,
+        ridge: 0.0,
+        epsilon: 0.0,
+        bounds: Interval::new(f64::NEG_INFINITY, f64::INFINITY),
+    };
 
     pub fn new(part: &Part<'_>, shape: DualShape, i: usize, a: f64, residual: f64) -> Self {
         Self { a, residual, ridge: shape.softness / part.c[i], epsilon: shape.epsilon, bounds: part.bounds(i) }
