@@ -49,3 +49,7 @@ pub use model::Model;
 pub use numeric::Interval;
 pub use problem::{Problem, Settings};
 pub use solver::{FitError, Options, Progress, Stop, Unfinished};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

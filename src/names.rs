@@ -29,12 +29,12 @@ macro_rules! named_enum {
         }
 
         impl std::str::FromStr for $name {
-            type Err = $crate::Error;
+            type Err = $crate::error::Error;
 
-            fn from_str(text: &str) -> $crate::Result<Self> {
+            fn from_str(text: &str) -> $crate::error::Result<Self> {
                 Self::ALL.iter().copied().find(|choice| choice.as_str() == text).ok_or_else(|| {
                     let choices = [$($text),*].join(", ");
-                    $crate::Error::Settings(format!("there is no {} {text:?}; choose from {choices}", $what))
+                    $crate::error::Error::Settings(format!("there is no {} {text:?}; choose from {choices}", $what))
                 })
             }
         }

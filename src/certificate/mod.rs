@@ -153,3 +153,46 @@ impl Verdict {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_relative_eq;
+
+    use super::*;
+    use crate::bias::Bias;
+    use crate::gram;
+    use crate::kernel::Linear;
+    use crate::loss::Piecewise;
+
+    /// `max(0, 1 − f) + ½‖h‖²` on the one point `x = 1`, as regression.
+    fn check(bias: Bias, a: f64, b: &[f64]) -> Certificate {
+        let builder = Problem::builder(&[[1.0]], [1.0]).loss(Piecewise::epsilon_insensitive(0.0).unwrap());
+        let problem = builder.kernel(Linear).bias(bias).c(1.0).build().unwrap();
+        let part = problem.part(0);
+        let gram = gram::between(part.kernel, part.rows(), part.centres());
+        let mut checker = Checker::new(&part, gram.as_ref(), 1e-6);
+        checker.propose(&[0.25]);
+        checker.propose(&[a]);
+        checker.check(b).certificate
+    }
+
+    #[test]
+    fn the_bound_on_h_is_attained() {
+        let rough = check(Bias::None, 0.9, &[]);
+        assert_relative_eq!(rough.objective(), 0.505, max_relative = 1e-14);
+        assert_relative_eq!(rough.gap(), 0.01, max_relative = 1e-12);
+        assert_relative_eq!(rough.error_bound(), 1.0 - 0.9, max_relative = 1e-12);
+        assert!(!rough.is_certified() && check(Bias::None, 1.0, &[]).is_certified());
+    }
+
+    #[test]
+    fn infeasible_coefficients_never_pass() {
+        // Each row's share of the gap is 0 here, yet the optimum is 0 and the objective ⅛.
+        let unbalanced = check(Bias::Constant, 0.5, &[0.5]);
+        assert!(!unbalanced.is_feasible() && !unbalanced.is_certified());
+        assert_eq!((unbalanced.objective(), unbalanced.dual_objective()), (0.125, 0.0));
+        assert!(!check(Bias::None, 1.0 + f64::EPSILON, &[]).is_certified());
+        assert!(!check(Bias::None, f64::NAN, &[]).is_certified());
+        assert!(!check(Bias::Constant, 0.0, &[f64::NAN]).is_certified());
+    }
+}

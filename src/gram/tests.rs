@@ -1,1 +1,109 @@
+//! The fast forms against the kernels' plain formulas.
 
+use faer::Mat;
+use fearless_simd::Level;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::low_rank::LowRank;
+use super::pointwise::Pointwise;
+use super::tiled::Tiled;
+use super::{Block, Gram, Precision, between};
+use crate::data::{Features, SparseRows};
+use crate::kernel::KernelSpec;
+use crate::numeric::{linalg, scramble};
+
+fn kernels() -> impl Strategy<Value = KernelSpec> {
+    (0..5_usize, -3.0..2.0_f64, 1..6_u32).prop_map(|(kind, power, degree)| {
+        let (gamma, nu) = (10_f64.powf(power), f64::from(degree % 3) + 0.5);
+        [
+            KernelSpec::Linear,
+            KernelSpec::Polynomial { gamma, coef0: f64::from(degree % 2), degree },
+            KernelSpec::Rbf { gamma },
+            KernelSpec::Laplacian { gamma },
+            KernelSpec::Matern { gamma, nu },
+        ][kind]
+    })
+}
+
+fn uniform(seed: u64) -> f64 {
+    (scramble(seed) >> 11) as f64 / (1_u64 << 52) as f64 - 1.0
+}
+
+/// Row `i` depends on the seed and on `i % 23` alone, so that some rows are equal.
+fn features(rows: usize, columns: usize, density: f64, offset: f64, seed: u64) -> Features {
+    let value = |i: usize, k: usize| {
+        let seed = scramble(seed) ^ ((i % 23 * 1000 + k) as u64);
+        if uniform(!seed).abs() < density { offset + 2.0 * uniform(seed) } else { 0.0 }
+    };
+    if density == 1.0 {
+        return Features::dense(
+            (0..rows * columns).map(|n| value(n / columns, n % columns)).collect::<Vec<_>>(),
+            columns,
+        )
+        .unwrap();
+    }
+    let mut sparse = SparseRows::default();
+    (0..rows).for_each(|i| sparse.push((0..columns).map(|k| (k, value(i, k)))));
+    sparse.finish(columns)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn fast_forms_keep_within_their_error_bounds(
+        spec in kernels(),
+        (n_rows, n_centres) in (1..140_usize, 1..70_usize),
+        (width, density) in prop_oneof![(1..20_usize, Just(1.0)), (1..40_usize, Just(0.4)), (300..600_usize, Just(0.02))],
+        offset in prop_oneof![3 => Just(0.0), 1 => Just(1.7e9)],
+        seeds in (0..2_u64, 0..2_u64),
+    ) {
+        let (x, z) = (features(n_rows, width, density, offset, seeds.0), features(n_centres, width, density, offset, seeds.1));
+        let (rows, columns): (Vec<usize>, Vec<usize>) = ((0..n_rows).collect(), (0..n_centres).collect());
+        let kernel = spec.build().unwrap();
+        let plain = Pointwise { kernel: kernel.as_ref(), rows: x.select(&rows), centres: z.select(&columns) };
+        let a: Vec<f64> = (0..n_centres as u64).map(|j| 1e3 * uniform(j)).collect();
+        let exact = plain.product(&rows, &columns, &a, Precision::Careful);
+
+        let without_avx: Box<dyn Gram> = Box::new(Tiled::at_level(plain, Level::baseline()).unwrap());
+        for gram in [between(plain.kernel, plain.rows, plain.centres), without_avx] {
+            let bounded = gram.product(&rows, &columns, &a, Precision::Bounded);
+            let double = gram.product(&rows, &columns, &a, Precision::Double).values;
+            let from_block = linalg::apply(gram.matrix(&rows, &columns).as_ref(), &a);
+            let block_errors = Tiled::new(plain).unwrap().product(&rows, &columns, &a, Precision::Bounded).errors;
+            for &i in &rows {
+                let within = |value: f64, error: f64| (value - exact.values[i]).abs() <= error + exact.errors[i];
+                prop_assert!(within(bounded.values[i], bounded.errors[i]), "row {i}");
+                prop_assert!(within(double[i], block_errors[i]) && within(from_block[i], block_errors[i]), "row {i}");
+            }
+        }
+    }
+
+    #[test]
+    fn single_precision_is_close(spec in kernels(), n in 1..140_usize, width in 1..20_usize) {
+        let (x, rows) = (features(n, width, 0.7, 0.0, 0), (0..n).collect::<Vec<_>>());
+        let kernel = spec.build().unwrap();
+        let gram = between(kernel.as_ref(), x.select(&rows), x.select(&rows));
+        let (exact, mut single) = (gram.matrix(&rows, &rows), Mat::full(n, n, 0_f32));
+        gram.block(&rows, &rows, Block::Single(single.as_mut()));
+        let tolerance = 1e-3 * exact.norm_max() + 1e-30;
+        let sums = gram.product(&rows, &rows, &vec![1e-40; n], Precision::Single).values;
+        for (&i, diagonal) in rows.iter().zip(gram.diagonal()) {
+            prop_assert!((diagonal - exact[(i, i)]).abs() <= 1e-7 * tolerance);
+            prop_assert!(rows.iter().all(|&j| (f64::from(single[(i, j)]) - exact[(i, j)]).abs() <= tolerance));
+            prop_assert!((1e40 * sums[i] - exact.row(i).sum()).abs() <= n as f64 * tolerance);
+        }
+    }
+}
+
+#[test]
+fn the_low_rank_factor_of_a_polynomial_kernel_is_exact() {
+    let x = Features::dense((0..900).map(uniform).collect::<Vec<_>>(), 3).unwrap();
+    let (kernel, rows) =
+        (KernelSpec::Polynomial { gamma: 1.0, coef0: 1.0, degree: 2 }.build().unwrap(), (0..300).collect::<Vec<_>>());
+    let gram = between(kernel.as_ref(), x.select(&rows), x.select(&rows));
+    let LowRank { factor, .. } = LowRank::new(gram.as_ref(), &rows, &gram.diagonal(), &[1e12; 300], 50);
+    assert_eq!((factor.ncols(), gram.rank_bound()), (10, 10));
+    assert!((linalg::product(factor.as_ref(), factor.transpose()) - gram.matrix(&rows, &rows)).norm_max() < 1e-11);
+}

@@ -9,7 +9,7 @@ use crate::error::{Result, non_negative, positive};
 use crate::numeric::{Interval, increasing_root};
 
 /// The integral of `exp(−1/(1 − x²))` over (−1, 1).
-const NORMALISER: f64 = 0.443_993_816_168_079_44;
+const NORMALISER: f64 = 0.443_993_816_168_079_4;
 /// The uniform density of this half-width has the variance of `p`.
 const LIKE_UNIFORM: f64 = 0.69;
 /// With cells this narrow, four Gauss–Legendre points integrate `p` to rounding.

@@ -217,9 +217,9 @@ fn require_fitting_shape(x: &Features, kernel: Option<KernelSpec>, bias: &dyn Ba
         Some(KernelSpec::CubicSpline { .. }) if columns != 1 => format!(
             "the cubic-spline kernel takes one feature, but there are {columns}; drop the others, or use the rbf kernel"
         ),
-        Some(KernelSpec::Precomputed) if columns != rows => format!(
-            "a precomputed kernel needs one column for each training row, but there are {rows} rows and {columns} columns"
-        ),
+        Some(KernelSpec::Precomputed) if columns != rows => {
+            format!("a precomputed kernel needs one column for each training row, but the matrix is {rows} × {columns}")
+        }
         _ if bias.size(columns) > MAX_BASIS_SIZE => format!(
             "the bias has {} functions, above the limit of {MAX_BASIS_SIZE}; use a constant bias",
             bias.size(columns)

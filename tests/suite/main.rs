@@ -1,4 +1,13 @@
 //! The integration tests, in one binary.
 
-mod random_problems;
+mod combinations;
+mod command;
+mod extensions;
+mod files;
+mod fitting;
+mod layers;
+mod model_files;
 mod reference_cases;
+mod refusals;
+mod support;
+mod trouble;

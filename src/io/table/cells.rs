@@ -90,7 +90,7 @@ impl Reader {
             let named = self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
             if self.record.len() < named || self.record.iter().skip(width).any(|cell| !cell.trim_ascii().is_empty()) {
                 return Err(self.place.line(line).error(format!(
-                    "the row has {} cells, but the {} has {width}; look for a missing or stray {:?}, or an unclosed quote",
+                    "the {1} has {width} cells, but this row has {0}; look for a missing or stray {2:?}, or an unclosed quote",
                     self.record.len(),
                     if self.has_header { "header" } else { "first row" },
                     char::from(self.layout.delimiter),

@@ -13,6 +13,15 @@ pub(super) fn parse(cell: &str, mark: Decimal) -> Option<f64> {
     }
 }
 
+/// Whether a cell is a number, perhaps dressed up as in `$1,200` or `5 %`.
+pub(super) fn looks_numeric(cell: &str, mark: Decimal) -> bool {
+    let is_dressing = |c: char| c.is_whitespace() || "$€£¥%+-−()".contains(c);
+    let bare = || cell.trim_matches(is_dressing);
+    parse(cell, mark).is_some()
+        || (bare().starts_with(|c: char| c.is_ascii_digit())
+            && bare().chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || ".,'".contains(c)))
+}
+
 /// Whether the mark in this number could as well be a thousands separator.
 fn could_group_thousands(cell: &str) -> bool {
     cell.trim_start_matches(['-', '+']).split_once(['.', ',']).is_some_and(|(whole, fraction)| {

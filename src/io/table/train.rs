@@ -6,10 +6,10 @@ use rayon::prelude::*;
 
 use super::cells::Reader;
 use super::encode::View;
-use super::numbers::parse;
+use super::numbers::looks_numeric;
 use super::schema::{Column, Kind, TableSchema, default_missing_marks};
 use crate::data::statistics;
-use crate::error::Result;
+use crate::error::{Place, Result};
 use crate::io::source::{Source, quoted};
 use crate::io::{DataOptions, Dataset, Missing, Origin, Schema, Unseen};
 use crate::numeric::gather;
@@ -47,16 +47,19 @@ pub(in crate::io) fn read_training(source: Source, options: &DataOptions) -> Res
     };
     let weights = roles.weight.map(numbers).transpose()?;
     let counted = Counted { view, rows: &rows, weights: weights.as_deref() };
-    let (y, class_names) = if counted.is_numeric(roles.target) && !roles.categorical.contains(&roles.target) {
+    let is_declared = |column: usize| roles.categorical.contains(&column);
+    let (y, class_names) = if counted.is_numeric(roles.target) && !is_declared(roles.target) {
         (numbers(roles.target)?, None)
     } else {
-        let names: Vec<&str> = counted.categories(roles.target).into_keys().collect();
+        let names: Vec<&str> =
+            counted.plausible_categories(roles.target, is_declared(roles.target))?.into_keys().collect();
+        notes.extend(note_on_spelling(&reader.names[roles.target], names.iter().copied()));
         let label = |&row: &usize| names.partition_point(|&name| name < cells.get(row, roles.target)) as f64;
         (rows.iter().map(label).collect(), Some(names.iter().map(|&name| name.to_owned()).collect()))
     };
 
     let name = |k: usize| reader.names[k].clone();
-    let column = |&k: &usize| Ok(Column { name: name(k), kind: counted.kind(k, roles.categorical.contains(&k))? });
+    let column = |&k: &usize| Ok(Column { name: name(k), kind: counted.kind(k, is_declared(k))? });
     let columns: Vec<Result<Column>> = roles.features.par_iter().map(column).collect();
     let schema = TableSchema {
         has_header: reader.has_header,
@@ -67,6 +70,11 @@ pub(in crate::io) fn read_training(source: Source, options: &DataOptions) -> Res
         missing_marks: missing_marks.clone(),
         columns: columns.into_iter().collect::<Result<_>>()?,
     };
+    for Column { name, kind } in &schema.columns {
+        if let Kind::Text { categories, .. } = kind {
+            notes.extend(note_on_spelling(name, categories.iter().map(String::as_str)));
+        }
+    }
     let x = view.encode(&schema, &roles.features, &rows, Unseen::Error)?;
     let origin = Origin { file: reader.place.clone(), lines: gather(&cells.lines, &rows) };
     Ok(Dataset { x, y, class_names, weights, schema: Schema::Table(schema), origin, notes })
@@ -142,6 +150,14 @@ fn usable_rows(view: View<'_>, roles: &Roles, missing: Missing, notes: &mut Vec<
     Ok(rows)
 }
 
+/// Points out two categories that may be one, typed in two ways.
+fn note_on_spelling<'a>(column: &str, mut categories: impl Iterator<Item = &'a str>) -> Option<String> {
+    let mut seen = BTreeMap::new();
+    let (one, other) =
+        categories.find_map(|text| Some((seen.insert(text.trim_end_matches('.').to_lowercase(), text)?, text)))?;
+    Some(format!("in the column {}, {} and {} count as different", quoted(column), quoted(one), quoted(other)))
+}
+
 /// The rows in use, with their weights.
 #[derive(Clone, Copy)]
 struct Counted<'a> {
@@ -167,7 +183,7 @@ impl<'a> Counted<'a> {
 
     /// Stray text in such a column is an error, not a reason to see categories.
     fn is_numeric(self, column: usize) -> bool {
-        let is_number = |cell: &str| parse(cell, self.view.cells.decimal).is_some();
+        let is_number = |cell: &str| looks_numeric(cell, self.view.cells.decimal);
         let (mut numbers, mut cells) = (0, 0);
         for (cell, _) in self.texts(column) {
             numbers += usize::from(is_number(cell));
@@ -180,11 +196,29 @@ impl<'a> Counted<'a> {
             || (numbers > 0 && self.categories(column).keys().filter(|cell| is_number(cell)).count() > FEW_CATEGORIES)
     }
 
+    /// The categories, unless they are too many to have been meant as such.
+    fn plausible_categories(self, column: usize, is_declared: bool) -> Result<BTreeMap<&'a str, f64>> {
+        let totals = self.categories(column);
+        let count = totals.len();
+        let are_too_many = count > MANY_CATEGORIES || (count > FEW_CATEGORIES && 2 * count > self.rows.len());
+        match totals.keys().next().filter(|_| are_too_many && !is_declared) {
+            None => Ok(totals),
+            Some(example) => Err(self.place(column).error(format!(
+                "{count} different texts such as {} look like identifiers, dates or formatted numbers, not categories; \
+                 make them plain numbers, or list the column in --drop or --categorical",
+                quoted(example)
+            ))),
+        }
+    }
+
+    fn place(self, column: usize) -> Place {
+        self.view.reader.place.column(&self.view.reader.names[column])
+    }
+
     fn kind(self, column: usize, is_declared_text: bool) -> Result<Kind> {
-        let place = self.view.reader.place.column(&self.view.reader.names[column]);
-        let Some((example, _)) = self.texts(column).next() else {
-            return Err(place.error("every cell is missing; leave the column out with --drop"));
-        };
+        if self.texts(column).next().is_none() {
+            return Err(self.place(column).error("every cell is missing; leave the column out with --drop"));
+        }
         if !is_declared_text && self.is_numeric(column) {
             let mut values = Vec::with_capacity(self.rows.len());
             for (row, weight) in self.weighted() {
@@ -192,15 +226,7 @@ impl<'a> Counted<'a> {
             }
             return Ok(Kind::Number { fill: statistics::median(values.into_iter()).unwrap_or(0.0) });
         }
-        let totals = self.categories(column);
-        let count = totals.len();
-        if !is_declared_text && (count > MANY_CATEGORIES || (count > FEW_CATEGORIES && 2 * count > self.rows.len())) {
-            return Err(place.error(format!(
-                "{count} different texts such as {} look like identifiers, dates or formatted numbers, not categories; \
-                 make them plain numbers, or list the column in --drop or --categorical",
-                quoted(example)
-            )));
-        }
+        let totals = self.plausible_categories(column, is_declared_text)?;
         let commonest = totals.values().enumerate().rev().max_by(|a, b| a.1.total_cmp(b.1)).map_or(0, |(k, _)| k);
         Ok(Kind::Text { categories: totals.into_keys().map(String::from).collect(), fill: commonest })
     }

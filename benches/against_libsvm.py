@@ -1,0 +1,128 @@
+"""Times `representer fit` and `svm-train` as whole processes on the same LIBSVM files.
+
+Usage: against_libsvm.py DATA_FOLDER [WORKLOAD ...]
+
+The folder holds adult, california, diamonds and shuttle as .csv.gz files. Needs NumPy, pandas,
+LIBSVM's tools, GNU time, and a release build.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+REPRESENTER = Path(__file__).resolve().parent.parent / "target" / "release" / "representer"
+OUR_RUNS = 3
+TARGETS = {"adult": "income", "california": "median_house_value", "diamonds": "price", "shuttle": "Class"}
+POSITIVE_CLASS = {"adult": ">50K", "shuttle": "Rad.Flow"}
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What LIBSVM is given: hinge or ε = 0.1, with an RBF kernel."""
+
+    data: str
+    c: float
+    gamma: float
+    limit: int | None = None
+
+
+@dataclass(frozen=True)
+class Workload:
+    rows: Rows
+    loss: str
+    parameters: dict[str, float] = field(default_factory=dict)
+
+
+CALIFORNIA, ADULT_20K = Rows("california", 10, 1 / 8), Rows("adult", 1, 0.05, 20_000)
+WORKLOADS = {
+    "adult": Workload(Rows("adult", 1, 0.05), "hinge"),
+    "california": Workload(CALIFORNIA, "epsilon-insensitive", {"epsilon": 0.1}),
+    "diamonds": Workload(Rows("diamonds", 1, 0.05), "epsilon-insensitive", {"epsilon": 0.1}),
+    "shuttle": Workload(Rows("shuttle", 100, 1 / 9), "hinge"),
+    "squared": Workload(CALIFORNIA, "squared"),
+    "huber": Workload(CALIFORNIA, "huber", {"delta": 0.5}),
+    "soft-epsilon-insensitive": Workload(CALIFORNIA, "soft-epsilon-insensitive", {"epsilon": 0.1, "sharpness": 10}),
+    "symmetric-logistic": Workload(CALIFORNIA, "symmetric-logistic", {"epsilon": 0.1}),
+    "ultraflat": Workload(CALIFORNIA, "ultraflat", {"epsilon": 0.1, "sharpness": 10}),
+    "pinball": Workload(CALIFORNIA, "pinball", {"quantile": 0.9}),
+    "hinge": Workload(ADULT_20K, "hinge"),
+    "soft-hinge": Workload(ADULT_20K, "soft-hinge", {"sharpness": 2}),
+    "squared-hinge": Workload(ADULT_20K, "squared-hinge"),
+    "logistic": Workload(ADULT_20K, "logistic"),
+    "exponential": Workload(ADULT_20K, "exponential"),
+}
+
+
+def standardised(values: Array) -> Array:
+    return np.asarray((values - values.mean(0)) / values.std(0))
+
+
+def load(folder: Path, name: str) -> tuple[Array, Array]:
+    """Standardised numeric columns, then one-hot text columns; incomplete rows dropped."""
+    frame = pd.read_csv(folder / f"{name}.csv.gz").dropna()
+    target = frame.pop(TARGETS[name]).to_numpy()
+    numeric, text = frame.select_dtypes("number"), frame.select_dtypes(exclude="number")
+    parts = [standardised(numeric.to_numpy(float))] + [pd.get_dummies(text[column]).to_numpy(float) for column in text]
+    if name in POSITIVE_CLASS:
+        return np.hstack(parts), np.where(target == POSITIVE_CLASS[name], 1.0, -1.0)
+    return np.hstack(parts), standardised(np.log(target) if name == "diamonds" else target)
+
+
+def timed(command: list[object], scratch: Path) -> tuple[float, float, str]:
+    """Seconds, peak megabytes and output."""
+    usage = scratch / "usage"
+    start = time.perf_counter()
+    words = map(str, ["time", "-f", "%M", "-o", usage, *command])
+    output = subprocess.run(list(words), check=True, stdout=subprocess.PIPE, text=True).stdout
+    return time.perf_counter() - start, int(usage.read_text()) / 1000, output
+
+
+@cache
+def prepare(rows: Rows, folder: Path, scratch: Path) -> tuple[Path, float]:
+    """The rows as a LIBSVM file, and the seconds that `svm-train` takes on it."""
+    x, y = load(folder, rows.data)
+    path = scratch / f"{rows.data}-{rows.limit}.svm"
+    with path.open("w") as file:
+        for label, row in zip(y[: rows.limit].tolist(), x.tolist(), strict=False):
+            print(label, *(f"{k}:{value}" for k, value in enumerate(row, 1) if value), file=file)
+    task = ["-s", 0] if rows.data in POSITIVE_CLASS else ["-s", 3, "-p", 0.1]
+    command = ["svm-train", "-q", "-m", 4000, *task, "-c", rows.c, "-g", rows.gamma, path, scratch / "libsvm.model"]
+    return path, timed(command, scratch)[0]
+
+
+def compare(name: str, folder: Path, scratch: Path) -> str:
+    workload = WORKLOADS[name]
+    path, theirs = prepare(workload.rows, folder, scratch)
+    command: list[object] = [REPRESENTER, "fit", path, "-o", scratch / "model.json", "--json", "--threads", 2]
+    command += ["--loss", workload.loss, "-C", workload.rows.c, "--gamma", workload.rows.gamma]
+    command += [f"--{parameter}={value}" for parameter, value in workload.parameters.items()]
+    ours, megabytes, output = sorted(timed(command, scratch) for _ in range(OUR_RUNS))[OUR_RUNS // 2]
+    fit = json.loads(output)
+    times = f"{theirs:.2f} | {ours:.2f} | {theirs / ours:.1f}×"
+    result = f"{fit['objective']:.8g} | {fit['relative_gap']:.0e}"
+    return f"| {name} | {fit['n_rows']:,} | {times} | {megabytes:.0f} | {result} |"
+
+
+def main() -> None:
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    print("| Workload | Rows | svm-train, s | fit, s | Ratio | MB | Objective | Gap |")
+    print("| --- " * 8 + "|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in sys.argv[2:] or WORKLOADS:
+            print(compare(name, Path(sys.argv[1]), Path(scratch)), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+//! A module imports only from the layers below it.
+
+use std::path::{Path, PathBuf};
+
+const LAYERS: [&[&str]; 10] = [
+    &["error"],
+    &["names", "numeric"],
+    &["data"],
+    &["loss", "kernel", "bias"],
+    &["problem"],
+    &["gram"],
+    &["model"],
+    &["certificate"],
+    &["solver"],
+    &["io"],
+];
+
+pub fn rust_files(path: &Path) -> Vec<PathBuf> {
+    match path.read_dir() {
+        Ok(entries) => entries.flat_map(|entry| rust_files(&entry.unwrap().path())).collect(),
+        Err(_) => {
+            path.extension().is_some_and(|extension| extension == "rs").then(|| path.to_owned()).into_iter().collect()
+        }
+    }
+}
+
+/// Each `crate::name` in a module's code, with its file.
+fn imports(module: &str) -> Vec<(String, PathBuf)> {
+    let files = rust_files(Path::new("src")).into_iter();
+    let mut found = Vec::new();
+    for file in files.filter(|file| Path::new(file.iter().nth(1).unwrap()).file_stem().unwrap() == module) {
+        let text = std::fs::read_to_string(&file).unwrap();
+        for line in text.lines().filter(|line| !line.trim_start().starts_with("//")) {
+            let name = |rest: &str| rest.chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect();
+            found.extend(line.split("crate::").skip(1).map(|rest| (name(rest), file.clone())));
+        }
+    }
+    found
+}
+
+#[test]
+fn modules_import_only_from_lower_layers() {
+    let mut checked = 0;
+    for (level, modules) in LAYERS.iter().enumerate() {
+        for &module in *modules {
+            for (name, file) in imports(module) {
+                assert!(
+                    name == module || LAYERS[..level].concat().contains(&name.as_str()),
+                    "{file:?} imports {name:?}"
+                );
+                checked += 1;
+            }
+        }
+    }
+    assert!(checked > 100);
+}
