@@ -3,6 +3,7 @@
 mod linear;
 pub(crate) mod low_rank;
 mod pointwise;
+mod spline;
 mod tiled;
 
 #[cfg(test)]
@@ -11,7 +12,7 @@ mod tests;
 use faer::MatMut;
 
 use crate::data::Selection;
-use crate::kernel::{Kernel, KernelSpec};
+use crate::kernel::{CubicSpline, Kernel, KernelSpec};
 pub(crate) use tiled::Real;
 
 /// How much speed a product gives up for accuracy.
@@ -76,13 +77,14 @@ impl dyn Gram + '_ {
 /// The fastest form for this kernel.
 pub(crate) fn between<'a>(kernel: &'a dyn Kernel, rows: Selection<'a>, centres: Selection<'a>) -> Box<dyn Gram + 'a> {
     let plain = pointwise::Pointwise { kernel, rows, centres };
-    if kernel.spec() == Some(KernelSpec::Linear) {
-        return Box::new(linear::Linear::new(plain));
-    }
-    match tiled::Tiled::new(plain) {
-        Some(tiled) => Box::new(tiled),
-        None => Box::new(plain),
-    }
+    let special: Option<Box<dyn Gram>> = match kernel.spec() {
+        Some(KernelSpec::Linear) => Some(Box::new(linear::Linear::new(plain))),
+        Some(KernelSpec::CubicSpline { range: [low, high] }) => {
+            CubicSpline::new(low, high).ok().map(|kernel| Box::new(spline::Spline { plain, kernel }) as _)
+        }
+        _ => tiled::Tiled::new(plain).map(|tiled| Box::new(tiled) as _),
+    };
+    special.unwrap_or_else(|| Box::new(plain))
 }
 
 /// How many rows one task should take, each against `columns` entries.

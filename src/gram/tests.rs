@@ -107,3 +107,19 @@ fn the_low_rank_factor_of_a_polynomial_kernel_is_exact() {
     assert_eq!((factor.ncols(), gram.rank_bound()), (10, 10));
     assert!((linalg::product(factor.as_ref(), factor.transpose()) - gram.matrix(&rows, &rows)).norm_max() < 1e-11);
 }
+
+#[test]
+fn the_spline_product_matches_the_formula_inside_and_outside_its_range() {
+    let column =
+        |scale: f64| Features::dense((0..200).map(|k| scale * uniform(k % 150)).collect::<Vec<_>>(), 1).unwrap();
+    let (z, all, a) = (column(1.0), (0..200).collect::<Vec<_>>(), (200..400).map(uniform).collect::<Vec<_>>());
+    let kernel = KernelSpec::CubicSpline { range: [-1.0, 1.0] }.build().unwrap();
+    for x in [column(1.0), column(3.0)] {
+        let plain = Pointwise { kernel: kernel.as_ref(), rows: x.select(&all), centres: z.select(&all) };
+        let fast = between(plain.kernel, plain.rows, plain.centres).product(&all, &all, &a, Precision::Bounded);
+        let exact = plain.product(&all, &all, &a, Precision::Careful);
+        assert!(
+            all.iter().all(|&i| (fast.values[i] - exact.values[i]).abs() <= fast.errors[i] && fast.errors[i] < 1e-12)
+        );
+    }
+}

@@ -22,15 +22,16 @@ impl CubicSpline {
         Ok(Self { low, high })
     }
 
-    fn position(&self, row: Row<'_>) -> f64 {
-        if self.low < self.high { (row.get(0) - self.low) / (self.high - self.low) } else { 0.0 }
+    /// The row's value mapped to the range. Below the range the kernel is 0, as it is at its start.
+    pub(crate) fn position(&self, row: Row<'_>) -> f64 {
+        if self.low < self.high { ((row.get(0) - self.low) / (self.high - self.low)).max(0.0) } else { 0.0 }
     }
 }
 
 impl Kernel for CubicSpline {
     fn value(&self, x: Row<'_>, z: Row<'_>) -> f64 {
         let (s, t) = (self.position(x), self.position(z));
-        let (smaller, larger) = (s.min(t).max(0.0), s.max(t));
+        let (smaller, larger) = (s.min(t), s.max(t));
         smaller * smaller * (3.0 * larger - smaller) / 6.0
     }
 

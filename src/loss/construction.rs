@@ -1,6 +1,6 @@
 //! What follows from a loss's derivatives and knots alone.
 
-use super::{Loss, Mapped};
+use super::{DualShape, Loss, Mapped};
 use crate::numeric::{Interval, increasing_root};
 
 /// The map `T` by the construction of Theorem 1: the default for [`Loss::map`].
@@ -64,4 +64,21 @@ pub(super) fn numerical_curvature(loss: &(impl Loss + ?Sized), u: f64) -> f64 {
         }
     }
     ((loss.derivatives(high).low - loss.derivatives(low).high) / (high - low)).max(0.0)
+}
+
+/// The shape whose slope reaches a quarter and three quarters of its limit where the loss's does.
+/// `None` if the slope has no limit, or does not rise from near 0 to the right of `u = 0`.
+pub(super) fn likeness(loss: &(impl Loss + ?Sized)) -> Option<DualShape> {
+    let bounds = loss.dual_box();
+    if !bounds.is_bounded() || bounds.high <= 0.0 || loss.derivatives(0.0).low > 0.1 * bounds.high {
+        return None;
+    }
+    let [early, late] = [0.25, 0.75].map(|share| {
+        let excess = |u: f64| loss.derivatives(u).high - share * bounds.high;
+        let limit = std::iter::successors(Some(1e-30), |u| Some(1e3 * u)).take(60).find(|&u| excess(u) >= 0.0)?;
+        Some(increasing_root(|u| (excess(u), f64::NAN), Interval::new(0.0, limit), limit, 0.0))
+    });
+    let (early, rise) = (early?, late? - early?);
+    let softness = if rise > 1e-9 * early.max(1e-20) { 2.0 * rise / bounds.high } else { 0.0 };
+    Some(DualShape { epsilon: (early - rise / 2.0).max(0.0), softness, bounds })
 }

@@ -127,7 +127,7 @@ pub trait Loss: Debug + Send + Sync {
     /// A shape on the same box that equals the conjugate, or resembles it. The fastest stage of the
     /// solver works on this shape, and hands over to Newton's method if it is only a likeness.
     fn dual_shape(&self) -> Option<DualShape> {
-        None
+        construction::likeness(self)
     }
 
     /// The name and parameters of a built-in loss. Leave it `None` for your own.

@@ -4,14 +4,12 @@
 
 use std::sync::LazyLock;
 
-use super::{DualShape, Loss, LossSpec, Task, gap_with_linear_tails};
+use super::{Loss, LossSpec, Task, gap_with_linear_tails};
 use crate::error::{Result, non_negative, positive};
 use crate::numeric::{Interval, increasing_root};
 
 /// The integral of `exp(−1/(1 − x²))` over (−1, 1).
 const NORMALISER: f64 = 0.443_993_816_168_079_4;
-/// The uniform density of this half-width has the variance of `p`.
-const LIKE_UNIFORM: f64 = 0.69;
 /// With cells this narrow, four Gauss–Legendre points integrate `p` to rounding.
 const CELLS: usize = 4096;
 const NODES_AND_WEIGHTS: [(f64, f64); 4] = [
@@ -147,12 +145,6 @@ impl Loss for Ultraflat {
 
     fn fenchel_gap(&self, u: f64, t: f64) -> f64 {
         gap_with_linear_tails(self, self.dual_box().scaled(self.end_of_curve()), u, t)
-    }
-
-    fn dual_shape(&self) -> Option<DualShape> {
-        let (epsilon, softness) =
-            (self.epsilon + (1.0 - LIKE_UNIFORM) / self.sharpness, 2.0 * LIKE_UNIFORM / self.sharpness);
-        Some(DualShape { epsilon, softness, bounds: self.dual_box() })
     }
 
     fn spec(&self) -> Option<LossSpec> {
