@@ -39,6 +39,12 @@ mod solver;
 
 pub mod io;
 
+#[cfg(feature = "reference")]
+pub mod reference;
+
+#[cfg(feature = "reference")]
+pub mod oracle;
+
 #[cfg(feature = "cli")]
 pub mod cli;
 

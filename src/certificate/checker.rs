@@ -9,10 +9,14 @@ use crate::bias::add_bias;
 use crate::gram::{Gram, Precision};
 use crate::model::Machine;
 use crate::numeric::{ROUNDING, Sum, gather, max_abs, non_zeros};
-use crate::problem::{IMBALANCE, Part};
+use crate::problem::Part;
 
 /// An allowance above this share of the tolerance is worth narrowing.
 const WIDE_ALLOWANCE: f64 = 0.25;
+/// Up to this many rows it is cheap to narrow the doubt in the dual objective too.
+const FEW_ROWS: usize = 2000;
+/// Below this, underflow could hide a gap.
+const LEAST_SCALE: f64 = 1e-280;
 
 pub(crate) struct Checker<'a> {
     part: &'a Part<'a>,
@@ -91,29 +95,31 @@ impl<'a> Checker<'a> {
 
     pub fn check(&mut self, b: &[f64]) -> Checked {
         let mut shares = self.shares(b);
-        let budget = self.tol * self.scale(&shares.residuals);
-        let allowance = |shares: &Shares| Sum::of(shares.allowances.iter().copied());
-        // With a gap far above the allowance, rounding is not yet what stands in the way.
-        if allowance(&shares) > WIDE_ALLOWANCE * budget && shares.gap <= budget.max(allowance(&shares)) {
-            self.recompute_carefully(&shares.allowances, 0.5 * WIDE_ALLOWANCE * budget);
+        if self.narrow_errors(&shares) {
             shares = self.shares(b);
         }
 
         let objective = scale::total_loss(self.part, &shares.residuals, f64::INFINITY) + self.penalty();
-        let (allowance, is_feasible) = (allowance(&shares), self.is_feasible());
+        let (allowance, is_feasible) = (Sum::of(shares.allowances.iter().copied()), self.is_feasible());
         // The dual value at a = 0 bounds the optimum whatever the coefficients are.
         let trivial_gap = || objective + self.part.loss.conjugate(0.0) * Sum::of(self.part.c.iter().copied());
         let gap = if is_feasible { shares.gap + allowance } else { trivial_gap() };
         let gap = if gap >= 0.0 && objective.is_finite() { gap } else { f64::INFINITY };
-        let relative_gap = match self.scale(&shares.residuals) {
-            _ if gap == 0.0 => 0.0,
-            scale if scale > 0.0 && scale.is_finite() => gap / scale,
-            _ => f64::INFINITY,
-        };
+        let scale = self.scale(&shares.residuals);
+        let relative_gap = if (LEAST_SCALE..f64::INFINITY).contains(&scale) { gap / scale } else { f64::INFINITY };
+        let dual_objective = objective - gap - if is_feasible { self.penalty_errors().sum() } else { 0.0 };
         // Without a feasible dual point only strong convexity is left: ½‖h − h*‖² ≤ gap.
         let error_bound = (self.largest_diagonal * gap * if is_feasible { 1.0 } else { 2.0 }).sqrt();
-        let certificate =
-            Certificate { objective, gap, allowance, relative_gap, error_bound, is_feasible, tol: self.tol };
+        let certificate = Certificate {
+            objective,
+            dual_objective,
+            gap,
+            allowance,
+            relative_gap,
+            error_bound,
+            is_feasible,
+            tol: self.tol,
+        };
         Checked { machine: Machine::new(self.part, &self.a, b), certificate, fitted: self.fitted(&shares.residuals) }
     }
 
@@ -133,6 +139,11 @@ impl<'a> Checker<'a> {
         0.5 * Sum::of(self.a.iter().zip(&self.h).map(|(a, h)| a * h))
     }
 
+    /// How far each row's term of the penalty may be off.
+    fn penalty_errors(&self) -> impl Iterator<Item = f64> {
+        self.a.iter().zip(&self.errors).map(|(a, error)| 0.5 * a.abs() * error)
+    }
+
     fn shares(&self, b: &[f64]) -> Shares {
         let (residuals, mut gap) = (self.residuals(b), Sum::default());
         let one_row = |(i, &residual): (usize, &f64)| {
@@ -146,29 +157,33 @@ impl<'a> Checker<'a> {
         Shares { gap: gap.value(), residuals, allowances }
     }
 
-    /// Recomputes `Ka` with tight bounds, on all rows but those whose allowances fit in `spare`.
-    fn recompute_carefully(&mut self, allowances: &[f64], spare: f64) {
-        let mut rows: Vec<usize> = (0..allowances.len()).collect();
-        rows.sort_by(|&i, &j| allowances[i].total_cmp(&allowances[j]));
+    /// Recomputes `Ka` with tight bounds on the rows whose rounding matters. Says whether any did.
+    fn narrow_errors(&mut self, shares: &Shares) -> bool {
+        let mut costs = shares.allowances.clone();
+        if costs.len() <= FEW_ROWS {
+            costs.iter_mut().zip(self.penalty_errors()).for_each(|(cost, error)| *cost += error);
+        }
+        let (total, budget) = (Sum::of(costs.iter().copied()), self.tol * self.scale(&shares.residuals));
+        // With a gap far above the allowance, rounding is not yet what stands in the way.
+        if !(total > WIDE_ALLOWANCE * budget && shares.gap <= budget.max(total)) {
+            return false;
+        }
+        let mut rows: Vec<usize> = (0..costs.len()).collect();
+        rows.sort_by(|&i, &j| costs[i].total_cmp(&costs[j]));
         let mut spent = 0.0;
         rows.retain(|&i| {
-            spent += allowances[i];
-            spent > spare
+            spent += costs[i];
+            spent > 0.5 * WIDE_ALLOWANCE * budget
         });
         let columns = non_zeros(self.a.iter().copied()).0;
         let exact = self.gram.product(&rows, &columns, &gather(&self.a, &columns), Precision::Careful);
         for (k, i) in rows.into_iter().enumerate() {
             (self.h[i], self.errors[i]) = (exact.values[k], exact.errors[k]);
         }
+        true
     }
 
     fn is_feasible(&self) -> bool {
-        let (a, span) = (&self.a, &self.part.span);
-        let size: f64 = a.iter().map(|a| a.abs()).sum();
-        let is_balanced = |j: usize| {
-            let largest = span.levelled(j).fold(0.0, |largest: f64, psi| largest.max(psi.abs()));
-            Sum::of(span.levelled(j).zip(a).map(|(psi, a)| psi * a)).abs() <= IMBALANCE * largest * size
-        };
-        (0..a.len()).all(|i| self.part.bounds(i).contains(a[i])) && (0..span.psi().ncols()).all(is_balanced)
+        self.a.iter().enumerate().all(|(i, &a)| self.part.bounds(i).contains(a)) && self.part.span.is_balanced(&self.a)
     }
 }

@@ -18,6 +18,7 @@ use crate::problem::Problem;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Certificate {
     objective: f64,
+    dual_objective: f64,
     gap: f64,
     allowance: f64,
     relative_gap: f64,
@@ -37,9 +38,9 @@ impl Certificate {
         self.objective
     }
 
-    /// The objective less the gap: no model can do better.
+    /// The objective, less the gap and less its own possible rounding: no model can do better.
     pub fn dual_objective(&self) -> f64 {
-        self.objective - self.gap
+        self.dual_objective
     }
 
     /// The duality gap plus the allowance. It bounds `objective − optimum`, and also `‖h − h*‖²` if
@@ -79,6 +80,7 @@ impl Certificate {
         let largest = |of: fn(&Self) -> f64| parts.iter().map(of).fold(0.0, f64::max);
         Self {
             objective: total(Self::objective),
+            dual_objective: total(Self::dual_objective),
             gap: total(Self::gap),
             allowance: total(Self::allowance),
             relative_gap: largest(Self::relative_gap),

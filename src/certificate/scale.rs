@@ -1,13 +1,15 @@
 //! What a gap is measured against.
 
 use crate::loss::Task;
-use crate::numeric::Sum;
+use crate::numeric::{Sum, max_abs};
 use crate::problem::Part;
 
 /// Otherwise one wild target would swell the objective until a flat model passed.
 const MAX_SPREADS: f64 = 100.0;
-/// The floor, as a share of the loss if every row were off by one spread.
-const FLOOR: f64 = 1e-6;
+/// Residuals this small, relative to the targets, are rounding.
+const RESOLUTION: f64 = 1e-13;
+/// So that such residuals pass at any tolerance down to its inverse.
+const HEADROOM: f64 = 1e7;
 
 /// The loss term of the objective, with wild residuals cut short.
 pub(super) fn tempered_loss(part: &Part<'_>, residuals: &[f64]) -> f64 {
@@ -23,5 +25,8 @@ pub(super) fn total_loss(part: &Part<'_>, residuals: &[f64], limit: f64) -> f64 
 /// The least scale for a model with `h = 0`, the only kind whose optimum can be 0.
 pub(super) fn floor(part: &Part<'_>) -> f64 {
     let start = part.loss.knots().into_iter().rfind(|&knot| part.loss.derivatives(knot).contains(0.0)).unwrap_or(0.0);
-    FLOOR * Sum::of(part.c.iter().copied()) * (part.loss.value(start + part.unit) - part.loss.value(start))
+    let rise = |step: f64| part.loss.value(start + step) - part.loss.value(start);
+    let step = RESOLUTION * (max_abs(&part.y) + start.abs() + part.unit);
+    // The second term is for a loss that leaves 0 more slowly than any power.
+    HEADROOM * Sum::of(part.c.iter().copied()) * rise(step).max(rise(part.unit) * (step / part.unit).min(1.0).powi(2))
 }

@@ -10,6 +10,7 @@ use super::summary::{Score, Summary};
 use super::{DONE, INTERRUPTED, NOT_CERTIFIED, interrupt};
 use crate::error::{Error, Place, Result};
 use crate::io::ModelFile;
+use crate::oracle::Solver;
 use crate::solver::{FitError, Options, Stop};
 
 #[derive(Args)]
@@ -28,6 +29,9 @@ pub(super) struct Fit {
     problem: ProblemArgs,
     #[command(flatten)]
     solving: SolvingArgs,
+    /// The production solver, or a reference solver for small problems
+    #[arg(long, default_value_t = Solver::Auto, help_heading = "Solving")]
+    solver: Solver,
 }
 
 impl Fit {
@@ -41,7 +45,7 @@ impl Fit {
         let Loaded { problem, schema, origin } = self.problem.load(self.quiet)?;
         let bar = GapBar::new(self.quiet);
         (options.interrupt, options.on_progress) = (Some(interrupt::defer()), Some(bar.follower(options.tol)));
-        let outcome = problem.fit_with(&options);
+        let outcome = self.solver.fit(&problem, &options);
         drop(bar);
 
         let (score, file) = match outcome {

@@ -2,6 +2,7 @@
 
 mod args;
 mod console;
+mod crosscheck;
 mod fit;
 mod interrupt;
 mod predict;
@@ -22,7 +23,9 @@ const INTERRUPTED: u8 = 130;
 /// Kernel machines with any convex loss, and a certificate of optimality for every fit.
 #[derive(Parser)]
 #[command(name = "representer", version)]
-#[command(after_help = "Exit status: 0 done; 1 not certified; 2 bad usage or input; 130 interrupted.")]
+#[command(
+    after_help = "Exit status: 0 done; 1 not certified, or solvers disagree; 2 bad usage or input; 130 interrupted."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -34,6 +37,8 @@ enum Command {
     Fit(Box<fit::Fit>),
     /// Write a model's predictions as CSV
     Predict(predict::Predict),
+    /// Solve with every independent solver that applies, and compare
+    Crosscheck(Box<crosscheck::Crosscheck>),
 }
 
 /// Runs the command line `arguments`, whose first is the program's name, and returns the exit status.
@@ -50,6 +55,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let result = match cli.command {
         Command::Fit(fit) => fit.run(),
         Command::Predict(predict) => predict.run(),
+        Command::Crosscheck(crosscheck) => crosscheck.run(),
     };
     match result {
         Ok(status) => status,

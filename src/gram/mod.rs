@@ -44,8 +44,8 @@ pub(crate) struct Product {
 }
 
 /// A model's coefficient differs from the one that was multiplied by up to this many roundings,
-/// as it is shared out among equal rows.
-const COEFFICIENT_ROUNDINGS: f64 = 4.0;
+/// as it is reached by steps and shared out among equal rows.
+const COEFFICIENT_ROUNDINGS: f64 = 6.0;
 
 /// Work below this many kernel entries is not worth sharing among threads.
 const PARALLEL_ENTRIES: usize = 1 << 15;

@@ -1,12 +1,13 @@
 //! New rows to predict, read a batch at a time.
 
 use std::collections::BTreeSet;
+use std::io::Read;
 use std::path::Path;
 
 use super::source::Source;
 use super::{DataOptions, Format, LibsvmSchema, ModelFile, Origin, Schema, libsvm, table};
 use crate::data::Features;
-use crate::error::Result;
+use crate::error::{Place, Result};
 use crate::kernel::KernelSpec;
 
 /// A batch has about this many cells, within these numbers of rows.
@@ -43,7 +44,24 @@ impl NewRows {
     ///
     /// Fails if the file is of another kind than the training file, or lacks one of its columns.
     pub fn open(path: &Path, model: &ModelFile, options: &DataOptions) -> Result<Self> {
-        let source = Source::open(path)?;
+        Self::from_source(Source::open(path)?, model, options)
+    }
+
+    /// Like [`NewRows::open`], from any bytes. `name` is for messages.
+    ///
+    /// # Errors
+    ///
+    /// As for [`NewRows::open`].
+    pub fn from_reader(
+        name: &str,
+        bytes: impl Read + Send + Sync + 'static,
+        model: &ModelFile,
+        options: &DataOptions,
+    ) -> Result<Self> {
+        Self::from_source(Source::new(Place::file(name), bytes)?, model, options)
+    }
+
+    fn from_source(source: Source, model: &ModelFile, options: &DataOptions) -> Result<Self> {
         let is_libsvm =
             options.format.map_or_else(|| libsvm::is_libsvm(&source.head), |format| format == Format::Libsvm);
         let reader = match model.schema() {

@@ -111,8 +111,8 @@ pub trait Loss: Debug + Send + Sync {
         constructed_map(self, v, rho, c)
     }
 
-    /// `U(u) + U*(t) − t·u`, a row's share of the duality gap, never understated by more than a
-    /// few roundings of its own size.
+    /// `U(u) + U*(t) − t·u`, a row's share of the duality gap. Rounding may act as a move of `u` by
+    /// two units in its last place, but must not otherwise understate it.
     fn fenchel_gap(&self, u: f64, t: f64) -> f64 {
         padded_gap(self, u, t)
     }

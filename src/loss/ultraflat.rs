@@ -12,6 +12,9 @@ use crate::numeric::{Interval, increasing_root};
 const NORMALISER: f64 = 0.443_993_816_168_079_4;
 /// With cells this narrow, four Gauss–Legendre points integrate `p` to rounding.
 const CELLS: usize = 4096;
+/// Beyond this cell edge lies 1e-32 of the mass. Leaving it out gives the dead zone an edge that
+/// does not depend on where products underflow.
+const SUPPORT: f64 = 1.0 - 32.0 / CELLS as f64;
 const NODES_AND_WEIGHTS: [(f64, f64); 4] = [
     (0.069_431_844_202_973_71, 0.173_927_422_568_726_92),
     (0.330_009_478_207_571_87, 0.326_072_577_431_273_05),
@@ -52,7 +55,7 @@ fn edge(cell: usize) -> f64 {
 }
 
 fn density(x: f64) -> f64 {
-    if x.abs() < 1.0 { (-1.0 / ((1.0 - x) * (1.0 + x))).exp() / NORMALISER } else { 0.0 }
+    if x.abs() < SUPPORT { (-1.0 / ((1.0 - x) * (1.0 + x))).exp() / NORMALISER } else { 0.0 }
 }
 
 /// How much the integrals, which are `start` at `from`, grow over the next `width`.

@@ -80,6 +80,11 @@ impl ProblemBuilder {
         Self { bias: Some(Arc::new(bias)), ..self }
     }
 
+    /// Sets the loss, the kernel and the bias from values that are already shared.
+    pub fn shared(self, loss: SharedLoss, kernel: SharedKernel, bias: SharedBasis) -> Self {
+        Self { loss: Some(loss), kernel: Some(kernel), bias: Some(bias), ..self }
+    }
+
     /// Sets `C`, the weight of the loss against the penalty.
     pub fn c(self, c: f64) -> Self {
         Self { c: Some(c), ..self }

@@ -48,12 +48,12 @@ fn require_finite_diagonal(problem: &Problem, rows: &[usize]) -> Result<()> {
 fn require_semidefinite(problem: &Problem, rows: &[usize]) -> Result<()> {
     let n = rows.len();
     let diagonal: Vec<f64> = rows.iter().map(|&i| entry(problem, i, i)).collect();
-    let largest = crate::numeric::max_abs(&diagonal);
     let mut matrix = Mat::zeros(n, n);
     for (l, &j) in rows.iter().enumerate() {
         for (k, &i) in rows.iter().enumerate().skip(l) {
             let (value, mirrored) = (entry(problem, j, i), entry(problem, i, j));
-            if !(..=ASYMMETRY * largest).contains(&(value - mirrored).abs()) {
+            if !(..=ASYMMETRY * diagonal[k].abs().sqrt() * diagonal[l].abs().sqrt()).contains(&(value - mirrored).abs())
+            {
                 let cause = format!(
                     "the kernel is not symmetric: its value with row {i} (counting from 0) is {value}, \
                      but the other way round it is {mirrored}; average the matrix with its transpose"
@@ -62,8 +62,8 @@ fn require_semidefinite(problem: &Problem, rows: &[usize]) -> Result<()> {
             }
             matrix[(k, l)] = value;
         }
-        // Rounding each entry can lower an eigenvalue by about this much.
-        matrix[(l, l)] += 16.0 * n as f64 * f64::EPSILON * largest + f64::MIN_POSITIVE;
+        // Rounding each entry can lower an eigenvalue by about this much, at this row's scale.
+        matrix[(l, l)] += 16.0 * n as f64 * f64::EPSILON * diagonal[l] + f64::MIN_POSITIVE;
     }
     Cholesky::new(matrix).map(drop).ok_or_else(|| {
         Error::Indefinite(

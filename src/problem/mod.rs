@@ -13,7 +13,7 @@ pub use builder::ProblemBuilder;
 pub use classes::{ClassWeights, Classes};
 pub(crate) use part::Part;
 pub use settings::Settings;
-pub(crate) use span::{IMBALANCE, Span};
+pub(crate) use span::Span;
 
 use crate::bias::SharedBasis;
 use crate::data::{Features, Scaling};

@@ -8,7 +8,7 @@ use crate::numeric::{Sum, add_scaled, dot, linalg, max_abs};
 
 /// Relative to the size of its terms, a sum this small is zero to rounding. It decides both when
 /// a function of the bias is collinear with earlier ones and when `Ψᵀa = 0` holds.
-pub(crate) const IMBALANCE: f64 = 1024.0 * f64::EPSILON;
+const IMBALANCE: f64 = 1024.0 * f64::EPSILON;
 
 pub(crate) struct Span {
     psi: Mat<f64>,
@@ -31,7 +31,8 @@ impl Span {
             values.iter().enumerate().for_each(|(j, &value)| psi[(i, j)] = value);
         }
         let has_constant = p > 0 && psi.col(0).iter().all(|&value| value == 1.0);
-        let offsets = (0..p).map(|j| if has_constant && j > 0 { psi[(0, j)] } else { 0.0 }).collect();
+        let offsets =
+            (0..p).map(|j| if has_constant && j > 0 { middle(psi.col_as_slice(j).to_vec()) } else { 0.0 }).collect();
         let mut span = Self { psi, offsets, orthonormal: Mat::new(), to_bias: Mat::new(), has_constant };
         span.orthonormalise();
         span
@@ -42,7 +43,7 @@ impl Span {
         let (n, p) = self.psi.shape();
         let (mut columns, mut recipes, mut rank) = (Mat::zeros(n, p), Mat::zeros(p, p), 0);
         for j in 0..p {
-            let mut column: Vec<f64> = self.levelled(j).collect();
+            let mut column: Vec<f64> = self.levelled_column(j).collect();
             let mut recipe = vec![0.0; p];
             recipe[j] = 1.0;
             recipe[0] -= self.offsets[j];
@@ -73,9 +74,25 @@ impl Span {
         self.psi.as_ref()
     }
 
-    /// Column `j` of `Ψ`, less a multiple of the constant, so that a timestamp keeps its digits.
-    pub fn levelled(&self, j: usize) -> impl Iterator<Item = f64> {
-        self.psi.col_as_slice(j).iter().map(move |value| value - self.offsets[j])
+    /// Whether `Ψᵀa = 0` to rounding.
+    pub fn is_balanced(&self, a: &[f64]) -> bool {
+        let size: f64 = a.iter().map(|a| a.abs()).sum();
+        (0..self.psi.ncols()).all(|j| {
+            // Not the largest value: one wild row would excuse any imbalance among the others.
+            let typical = middle(self.levelled_column(j).map(f64::abs).filter(|&psi| psi > 0.0).collect());
+            let terms = || self.levelled_column(j).zip(a).map(|(psi, a)| psi * a);
+            Sum::of(terms()).abs() <= IMBALANCE * (typical * size).max(terms().map(f64::abs).sum())
+        })
+    }
+
+    /// An entry of `Ψ`, less a multiple of the constant, so that a timestamp keeps its digits.
+    #[inline]
+    pub fn levelled(&self, i: usize, j: usize) -> f64 {
+        self.psi[(i, j)] - self.offsets[j]
+    }
+
+    fn levelled_column(&self, j: usize) -> impl Iterator<Item = f64> {
+        (0..self.psi.nrows()).map(move |i| self.levelled(i, j))
     }
 
     /// `orthonormalᵀ·a`, which is 0 when `Ψᵀa` is.
@@ -87,5 +104,13 @@ impl Span {
     /// Moves `b` so that `Ψb` grows by `orthonormal·step`.
     pub fn move_bias(&self, b: &mut [f64], step: &[f64]) {
         add_scaled(b, 1.0, &linalg::apply(self.to_bias.as_ref(), step));
+    }
+}
+
+/// The lower median, or 0 if there are no values.
+fn middle(mut values: Vec<f64>) -> f64 {
+    match values.len() {
+        0 => 0.0,
+        count => *values.select_nth_unstable_by((count - 1) / 2, f64::total_cmp).1,
     }
 }

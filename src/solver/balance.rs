@@ -1,26 +1,35 @@
 //! Restores `Ψᵀa = 0` without leaving the boxes.
 
+use faer::Mat;
+
 use crate::numeric::linalg::{self, Spectrum};
-use crate::numeric::{max_abs, non_zeros};
+use crate::numeric::{Sum, max_abs, non_zeros};
 use crate::problem::Part;
 
 const MAX_PASSES: usize = 8;
 
 /// Moves each coefficient in proportion to its room, so that zeros and bounds stay as they are.
 pub(super) fn restore(part: &Part<'_>, a: &mut [f64]) {
-    let basis = part.span.orthonormal.as_ref();
+    // Not the orthonormal basis, which blurs the other rows of a column that has one wild value.
+    let (span, width) = (&part.span, part.span.psi().ncols());
     let mut last = f64::INFINITY;
     for _ in 0..MAX_PASSES {
-        let imbalance = part.span.imbalance(a);
+        let room = |(i, &a): (usize, &f64)| a.abs().min(part.bounds(i).high - a).min(a - part.bounds(i).low);
+        let (free, rooms) = non_zeros(a.iter().enumerate().map(room));
+        let mut weighted = Mat::from_fn(free.len(), width, |k, j| rooms[k].sqrt() * span.levelled(free[k], j));
+        let normalised = |j: usize| {
+            let length = weighted.col(j).norm_l2();
+            let scale = if length.is_normal() { 1.0 / length } else { 0.0 };
+            weighted.col_mut(j).iter_mut().for_each(|entry| *entry *= scale);
+            scale * Sum::of(a.iter().enumerate().map(|(i, a)| a * span.levelled(i, j)))
+        };
+        let imbalance: Vec<f64> = (0..width).map(normalised).collect();
         let size = max_abs(&imbalance);
-        if size <= f64::EPSILON * max_abs(a) || size >= 0.9 * last {
+        if size <= f64::EPSILON * max_abs(&rooms).sqrt() || size >= 0.9 * last {
             return;
         }
         last = size;
-        let room = |(i, &a): (usize, &f64)| a.abs().min(part.bounds(i).high - a).min(a - part.bounds(i).low);
-        let (free, rooms) = non_zeros(a.iter().enumerate().map(room));
-        let weighted = linalg::scaled_rows(basis, &free, |k| rooms[k].sqrt());
-        let multipliers = Spectrum::new(linalg::cross_product(weighted.as_ref()).as_ref(), 1e-15).solve(&imbalance);
+        let multipliers = Spectrum::new(linalg::cross_product(weighted.as_ref()).as_ref(), 1e-14).solve(&imbalance);
         for ((&i, room), pull) in free.iter().zip(rooms).zip(linalg::apply(weighted.as_ref(), &multipliers)) {
             a[i] = part.bounds(i).clamp(a[i] - (room.sqrt() * pull).clamp(-room, room));
         }

@@ -1,5 +1,7 @@
 //! The production solver. It proposes coefficients; the checker judges them.
 
+#[cfg(feature = "reference")]
+mod adopt;
 mod balance;
 mod intercept;
 mod newton;
@@ -12,10 +14,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
+#[cfg(feature = "reference")]
+pub(crate) use adopt::{Coefficients, adopt};
 pub use options::{Options, Progress};
 pub use outcome::{FitError, Stop, Unfinished};
 
-use crate::certificate::{Certified, Verdict};
+use crate::certificate::{Certified, Checked, Verdict};
 use crate::error::Error;
 use crate::gram::{self, Gram};
 use crate::problem::{Part, Problem};
@@ -86,16 +90,19 @@ impl Problem {
             result
         };
         let (parts, stops): (Vec<_>, Vec<_>) = (0..self.n_parts()).into_par_iter().map(fit_part).unzip();
-        match Verdict::on(self, parts) {
-            Verdict::Certified(certified) => Ok(certified),
-            Verdict::NotCertified(_, certificate) if !certificate.relative_gap().is_finite() => {
-                let cause = "the objective overflows; rescale the target, or lower C or the weights";
-                Err(Error::Overflow(cause.into()).into())
-            }
-            Verdict::NotCertified(model, certificate) => {
-                let why = stops.into_iter().flatten().max().unwrap_or(Stop::Stalled);
-                Err(FitError::Unfinished(Box::new(Unfinished { why, certificate, model })))
-            }
+        conclude(self, parts, stops.into_iter().flatten().max())
+    }
+}
+
+fn conclude(problem: &Problem, parts: Vec<Checked>, stop: Option<Stop>) -> Result<Certified, FitError> {
+    match Verdict::on(problem, parts) {
+        Verdict::Certified(certified) => Ok(certified),
+        Verdict::NotCertified(_, certificate) if !certificate.relative_gap().is_finite() => {
+            Err(Error::Overflow("the objective overflows or underflows; rescale the target, C or the weights".into())
+                .into())
+        }
+        Verdict::NotCertified(model, certificate) => {
+            Err(FitError::Unfinished(Box::new(Unfinished { why: stop.unwrap_or(Stop::Stalled), certificate, model })))
         }
     }
 }

@@ -7,6 +7,8 @@ use super::newton::{self, Effort};
 use super::working_set::WorkingSets;
 use super::{Context, Goal, Proposal, Stop, balance, intercept};
 use crate::certificate::{Certificate, Checked, Checker};
+use crate::gram::Gram;
+use crate::problem::Part;
 
 /// Up to this many distinct rows a fit goes on to the limit of rounding, whatever the tolerance.
 const EXACT_ROWS: usize = 500;
@@ -22,7 +24,7 @@ pub(super) fn solve(context: Context<'_>) -> (Checked, Option<Stop>) {
     let is_exact = part.len() <= EXACT_ROWS;
     let mut checker = Checker::new(part, context.gram, tol);
     let mut proposal = Proposal { a: vec![0.0; part.len()], b: vec![0.0; part.span.psi().ncols()] };
-    let mut best = submit(context, &mut checker, &mut proposal);
+    let mut best = submit(part, &mut checker, &mut proposal);
     let mut latest = *best.certificate();
     let mut working_sets = WorkingSets::if_suited(context);
     let mut effort = if is_exact { Effort::FULL } else { Effort::FIRST };
@@ -30,7 +32,7 @@ pub(super) fn solve(context: Context<'_>) -> (Checked, Option<Stop>) {
 
     for _ in 0..MAX_ROUNDS {
         // A long first run of Newton's method gathers rounding, which a second removes.
-        let is_at_rounding = latest.gap() <= 2.0 * latest.allowance() || latest.relative_gap() <= 1e-14;
+        let is_at_rounding = latest.gap() <= 2.0 * latest.allowance();
         let is_polished = latest.gap() == 0.0 || newton_rounds >= if is_at_rounding { 1 } else { 2 };
         if best.certificate().is_certified() && (is_polished || !is_exact) {
             return (best, None);
@@ -54,9 +56,9 @@ pub(super) fn solve(context: Context<'_>) -> (Checked, Option<Stop>) {
         }
         balance::restore(part, &mut proposal.a);
 
-        let mut checked = submit(context, &mut checker, &mut proposal);
+        let mut checked = submit(part, &mut checker, &mut proposal);
         if checked.certificate().objective() <= checker.floor() {
-            checked = try_without_kernel(context, &proposal).unwrap_or(checked);
+            checked = try_without_kernel(part, context.gram, tol, &proposal.b).unwrap_or(checked);
         }
         latest = *checked.certificate();
         context.control.report(latest.relative_gap());
@@ -73,10 +75,10 @@ pub(super) fn solve(context: Context<'_>) -> (Checked, Option<Stop>) {
     (best, Some(Stop::IterationLimit))
 }
 
-fn submit(context: Context<'_>, checker: &mut Checker<'_>, proposal: &mut Proposal) -> Checked {
+pub(super) fn submit(part: &Part<'_>, checker: &mut Checker<'_>, proposal: &mut Proposal) -> Checked {
     checker.propose(&proposal.a);
-    if context.part.span.has_constant {
-        proposal.b[0] += intercept::best_shift(context.part, &checker.residuals(&proposal.b));
+    if part.span.has_constant {
+        proposal.b[0] += intercept::best_shift(part, &checker.residuals(&proposal.b));
     }
     checker.check(&proposal.b)
 }
@@ -87,10 +89,10 @@ fn is_better(new: &Certificate, old: &Certificate) -> bool {
 }
 
 /// Where the bias alone fits, the coefficients only tend to 0, and their relative gap does not.
-fn try_without_kernel(context: Context<'_>, proposal: &Proposal) -> Option<Checked> {
-    let mut checker = Checker::new(context.part, context.gram, context.control.options.tol);
-    let mut bare = Proposal { a: vec![0.0; proposal.a.len()], b: proposal.b.clone() };
-    Some(submit(context, &mut checker, &mut bare)).filter(|checked| checked.certificate().is_certified())
+pub(super) fn try_without_kernel(part: &Part<'_>, gram: &dyn Gram, tol: f64, b: &[f64]) -> Option<Checked> {
+    let mut checker = Checker::new(part, gram, tol);
+    let mut bare = Proposal { a: vec![0.0; part.len()], b: b.to_vec() };
+    Some(submit(part, &mut checker, &mut bare)).filter(|checked| checked.certificate().is_certified())
 }
 
 /// Aims each row on a kink a rounding error towards its cheaper side.

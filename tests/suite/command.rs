@@ -7,8 +7,8 @@ use serde_json::json;
 use crate::support::{Folder, Run, wavy};
 
 /// Hides the figures that depend on the last bits of the fit.
-fn without_gaps(summary: &str) -> String {
-    let is_gap = |word: &str| word.contains("e-") && word.contains('.');
+pub fn without_gaps(summary: &str) -> String {
+    let is_gap = |word: &str| (word.contains("e-") || word.contains("e0")) && word.contains('.');
     let line = |line: &str| {
         line.split(' ').map(|word| if is_gap(word) { "[small]" } else { word }).collect::<Vec<_>>().join(" ")
     };

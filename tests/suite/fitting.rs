@@ -214,3 +214,70 @@ fn a_huge_feature_index_allocates_nothing() {
         assert_abs_diff_eq!(near, far, epsilon = 1e-12);
     }
 }
+
+#[test]
+fn one_wild_row_does_not_excuse_an_unbalanced_linear_bias() {
+    let y = [-1.0, -1.0, 1.0, -1.0, 1.0, 1.0, 1.0];
+    let fit_with_last = |last: f64| {
+        let builder = Problem::builder(&[[0.0], [1.0], [2.0], [3.0], [4.0], [5.0], [last]], y).bias(Bias::Linear);
+        builder.kernel(Rbf::new(1.0).unwrap()).c(0.1).build().unwrap().fit()
+    };
+    let optimum = fit_with_last(1e3).unwrap().certificate().objective();
+    assert_abs_diff_eq!(optimum, 0.2616, epsilon = 1e-4);
+    for last in [1e6, 1e9, 1e13, 1e20] {
+        match fit_with_last(last) {
+            Ok(fit) => assert_relative_eq!(fit.certificate().objective(), optimum, max_relative = 1e-6),
+            result => assert!(unfinished(result).certificate().dual_objective() <= optimum && last > 1e6),
+        }
+    }
+}
+
+#[test]
+fn a_steep_trend_does_not_excuse_leaving_out_the_kernel() {
+    let x: Vec<[f64; 1]> = (0..20).map(|i| [0.5 * f64::from(i)]).collect();
+    let objective = |slope: f64| {
+        let y: Vec<f64> = x.iter().map(|[x]| slope * x + x.sin()).collect();
+        let builder = Problem::builder(&x[..], y).loss(Piecewise::squared()).kernel(Rbf::new(1.0).unwrap());
+        fit(builder.bias(Bias::Linear).c(100.0)).certificate().objective()
+    };
+    assert_relative_eq!(objective(1e6), objective(0.0), max_relative = 1e-6);
+}
+
+#[test]
+fn a_huge_diagonal_entry_does_not_hide_an_indefinite_block() {
+    let matrix = [[1e16, 0.0, 0.0], [0.0, 1.0, 2.0], [0.0, 2.0, 1.0]];
+    let problem = Problem::builder(&matrix, [0.0, 1.5, 1.0]).kernel(representer::kernel::Precomputed).build();
+    assert!(matches!(problem, Err(Error::Indefinite(_))));
+}
+
+#[test]
+fn the_dual_objective_allows_for_its_own_rounding() {
+    let (x, y) = ([0.1, 0.7, 1.3], [1.0, -1.0, 0.5]);
+    let dot = |left: [f64; 3], right: [f64; 3]| (0..3).map(|i| left[i] * right[i]).sum::<f64>();
+    for c in [1e9, 3e9, 1e10, 3e10, 1e11] {
+        let builder = Problem::builder(&x.map(|x| [x]), y).loss(Piecewise::squared()).bias(Bias::None).c(c);
+        let found = *fit(builder.kernel(representer::kernel::Polynomial::new(1.0, 0.0, 1).unwrap())).certificate();
+        let optimum = c / 2.0 * (dot(y, y) - dot(x, y).powi(2) / (dot(x, x) + 1.0 / c));
+        assert!(found.dual_objective() <= optimum, "{found:?} against {optimum}");
+    }
+}
+
+#[test]
+fn an_objective_that_underflows_is_refused() {
+    let problem = Problem::builder(&[[0.0], [1.0], [2.0]], [1e-170, 3e-170, 2e-170]).loss(Piecewise::squared()).build();
+    assert!(matches!(problem.unwrap().fit(), Err(FitError::Invalid(Error::Overflow(_)))));
+}
+
+/// The gap is quadratic in the error of `f`, so it can look finished while `f` is off by 1e-10.
+#[test]
+fn a_stiff_smooth_fit_is_polished_beyond_what_its_gap_shows() {
+    let x = [[1.25, 0.0, -0.5], [-0.25, 0.5, 0.0], [0.75, -0.75, 0.0], [-0.5, 1.25, 0.75], [-0.25, -0.75, -0.75]];
+    let (y, weights, c) = ([-1.0, 1.0, 1.0, 1.0, -1.0], [1.0, 1.0, 0.1, 2.0, 3.0], 444_886.0);
+    let kernel = representer::kernel::Polynomial::new(0.278, 0.0, 1).unwrap();
+    let found =
+        fit(Problem::builder(&x, y).weights(weights).loss(Piecewise::soft_hinge(4.0).unwrap()).kernel(kernel).c(c));
+    for (&i, a) in found.model().support_rows().iter().zip(found.model().machines()[0].coefficients()) {
+        let u = 1.0 - y[i] * found.fitted_values().unwrap()[i];
+        assert_abs_diff_eq!(u, y[i] * a / (4.0 * c * weights[i]), epsilon = 1e-13);
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&[&str]; 10] = [
+const LAYERS: [&[&str]; 12] = [
     &["error"],
     &["names", "numeric"],
     &["data"],
@@ -12,7 +12,9 @@ const LAYERS: [&[&str]; 10] = [
     &["model"],
     &["certificate"],
     &["solver"],
-    &["io"],
+    &["io", "reference"],
+    &["oracle"],
+    &["cli"],
 ];
 
 pub fn rust_files(path: &Path) -> Vec<PathBuf> {
@@ -42,7 +44,7 @@ fn imports(module: &str) -> Vec<(String, PathBuf)> {
 fn modules_import_only_from_lower_layers() {
     let mut checked = 0;
     for (level, modules) in LAYERS.iter().enumerate() {
-        for &module in *modules {
+        for &module in modules.iter().filter(|&&module| module != "reference") {
             for (name, file) in imports(module) {
                 assert!(
                     name == module || LAYERS[..level].concat().contains(&name.as_str()),
@@ -53,4 +55,22 @@ fn modules_import_only_from_lower_layers() {
         }
     }
     assert!(checked > 100);
+}
+
+#[test]
+fn the_references_borrow_nothing_from_the_code_that_they_check() {
+    let allowed = ["reference", "loss", "kernel", "bias", "Features", "Interval", "Problem", "Row"];
+    let found = imports("reference");
+    assert!(found.len() > 5);
+    for (name, file) in found {
+        assert!(allowed.contains(&name.as_str()), "{file:?} imports {name:?}");
+    }
+    for file in rust_files(Path::new("src/reference")) {
+        let text = std::fs::read_to_string(&file).unwrap();
+        // These reach the production code through `Problem`, or round the check above.
+        for call in [".fit(", ".fit_with(", ".part(", ".dual_shape(", "super::super::", "faer"] {
+            assert!(!text.contains(call), "{file:?} uses {call}");
+        }
+        assert!(!(file.to_string_lossy().contains("dual_qp") && text.contains("loss.map(")), "{file:?} touches S");
+    }
 }

@@ -2,12 +2,20 @@
 
 mod combinations;
 mod command;
+mod crosscheck;
+mod degrees_of_freedom;
+mod errata;
 mod extensions;
 mod files;
 mod fitting;
+mod laws;
 mod layers;
 mod model_files;
+mod proof_notes;
+mod properties;
 mod reference_cases;
+mod references;
 mod refusals;
+mod snapshots;
 mod support;
 mod trouble;

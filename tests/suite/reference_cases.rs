@@ -29,10 +29,11 @@ pub struct Choices {
 #[derive(Deserialize)]
 pub struct Expected {
     pub objective: f64,
-    fitted: Option<Vec<f64>>,
+    pub df: Option<f64>,
+    pub fitted: Option<Vec<f64>>,
     predicted: Option<Vec<f64>>,
-    coefficients: Option<Vec<f64>>,
-    bias_coefficients: Option<Vec<f64>>,
+    pub coefficients: Option<Vec<f64>>,
+    pub bias_coefficients: Option<Vec<f64>>,
 }
 
 impl Choices {

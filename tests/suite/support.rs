@@ -114,3 +114,8 @@ impl Folder {
         self.command(line).output().unwrap().into()
     }
 }
+
+/// How many random problems a property is tried on. `REPRESENTER_PROBLEMS` sets it.
+pub fn problem_count() -> u32 {
+    std::env::var("REPRESENTER_PROBLEMS").map_or(2000, |count| count.parse().unwrap())
+}
