@@ -25,6 +25,27 @@ named_enum! {
     }
 }
 
+/// What to print.
+#[derive(Args)]
+pub(super) struct OutputArgs {
+    /// Print one JSON object in place of the text
+    #[arg(long)]
+    json: bool,
+    /// Print no progress, notes or text
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+impl OutputArgs {
+    pub fn print(&self, json: impl FnOnce() -> serde_json::Value, text: impl FnOnce() -> String) -> Result<()> {
+        match self {
+            Self { json: true, .. } => console::print(&json().to_string()),
+            Self { quiet: true, .. } => Ok(()),
+            _ => console::print(&text()),
+        }
+    }
+}
+
 /// How to read any data file.
 #[derive(Args)]
 #[command(next_help_heading = "Data")]

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::args::{Loaded, ProblemArgs, SolvingArgs};
+use super::args::{Loaded, OutputArgs, ProblemArgs, SolvingArgs};
 use super::summary::rounded;
 use super::{DONE, NOT_CERTIFIED, console};
 use crate::error::Result;
@@ -13,12 +13,8 @@ use crate::solver::Options;
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub(super) struct Crosscheck {
-    /// Print one JSON object in place of the table
-    #[arg(long)]
-    json: bool,
-    /// Print no notes or table
-    #[arg(short, long)]
-    quiet: bool,
+    #[command(flatten)]
+    printing: OutputArgs,
     #[command(flatten)]
     problem: ProblemArgs,
     #[command(flatten)]
@@ -29,15 +25,11 @@ impl Crosscheck {
     pub fn run(&self) -> Result<u8> {
         let options = self.solving.options()?;
         let check = options.with_threads(|| {
-            let Loaded { problem, origin, .. } = self.problem.load(self.quiet)?;
+            let Loaded { problem, origin, .. } = self.problem.load(self.printing.quiet)?;
             oracle::crosscheck(&problem, &Options { threads: None, ..options.clone() })
                 .map_err(|error| origin.locate(error))
         })??;
-        if self.json {
-            console::print(&as_json(&check).to_string())?;
-        } else if !self.quiet {
-            console::print(&as_text(&check))?;
-        }
+        self.printing.print(|| as_json(&check), || as_text(&check))?;
         if !check.is_compared() {
             console::say(
                 "warning",

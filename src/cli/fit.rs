@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::args::{Loaded, ProblemArgs, SolvingArgs};
+use super::args::{Loaded, OutputArgs, ProblemArgs, SolvingArgs};
 use super::console::{self, GapBar};
 use super::summary::{Score, Summary};
 use super::{DONE, INTERRUPTED, NOT_CERTIFIED, interrupt};
@@ -19,12 +19,8 @@ pub(super) struct Fit {
     /// Where to save the model
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
-    /// Print one JSON object in place of the summary
-    #[arg(long)]
-    json: bool,
-    /// Print no progress, notes or summary
-    #[arg(short, long)]
-    quiet: bool,
+    #[command(flatten)]
+    printing: OutputArgs,
     #[command(flatten)]
     problem: ProblemArgs,
     #[command(flatten)]
@@ -42,8 +38,8 @@ impl Fit {
     }
 
     fn fit(&self, mut options: Options) -> Result<u8> {
-        let Loaded { problem, schema, origin } = self.problem.load(self.quiet)?;
-        let bar = GapBar::new(self.quiet);
+        let Loaded { problem, schema, origin } = self.problem.load(self.printing.quiet)?;
+        let bar = GapBar::new(self.printing.quiet);
         (options.interrupt, options.on_progress) = (Some(interrupt::defer()), Some(bar.follower(options.tol)));
         let outcome = self.solver.fit(&problem, &options);
         drop(bar);
@@ -59,11 +55,7 @@ impl Fit {
         file.save(&path)?;
 
         let summary = Summary { file: &file, parameters: file.parameters()?, problem: &problem, score, path: &path };
-        if self.json {
-            console::print(&summary.json().to_string())?;
-        } else if !self.quiet {
-            console::print(&summary.text())?;
-        }
+        self.printing.print(|| summary.json(), || summary.text())?;
         summary.warnings().iter().for_each(|warning| console::say("warning", warning));
         Ok(match stopped {
             None => DONE,

@@ -43,6 +43,8 @@ pub struct Crosscheck {
     pub objective_difference: f64,
     /// The largest difference between two solvers' `h` on a training row.
     pub function_difference: f64,
+    /// How far plain `f64` arithmetic can move the objective of the production solver's answer.
+    pub rounding: f64,
     /// Each way in which the answers contradict each other, with the solvers concerned.
     pub disagreements: Vec<String>,
 }
@@ -81,6 +83,7 @@ pub fn crosscheck(problem: &Problem, options: &Options) -> Result<Crosscheck> {
         certificate,
         objective_difference: 0.0,
         function_difference: 0.0,
+        rounding: 0.0,
         disagreements: Vec::new(),
     };
     match compare_machines(problem, &model, &mut check) {
@@ -117,6 +120,7 @@ fn compare_machines(
         }
         compare_answers(&instance, &answers, check);
     }
+    check.rounding = rounding;
     let claimed = check.certificate;
     let is_right = (claimed.objective() - objective).abs() <= rounding
         && (!claimed.is_feasible() || gap <= claimed.gap() + rounding);
@@ -144,7 +148,7 @@ fn compare_answers(instance: &Instance, answers: &[(Solver, Standing)], check: &
 
 /// Crosschecks one case. `None` if it has no minimiser.
 ///
-/// The production solver must certify it, unless rounding alone accounts for much of the gap.
+/// The production solver must certify it, unless its gap is within the rounding of its own terms.
 pub fn check_agreement(case: &Case) -> Result<Option<Crosscheck>, Violation> {
     let check = match case.problem().and_then(|problem| crosscheck(&problem, &Options::default())) {
         Ok(check) => check,
@@ -154,7 +158,7 @@ pub fn check_agreement(case: &Case) -> Result<Option<Crosscheck>, Violation> {
         }
     };
     let certificate = check.certificate;
-    let is_done = certificate.is_certified() || certificate.allowance() >= 0.1 * certificate.gap();
+    let is_done = certificate.is_certified() || certificate.gap() <= check.rounding;
     expect(is_done, "the production solver finishes", || format!("{certificate:?}, on {case:?}"))?;
     expect(check.agree(), "all solvers agree", || format!("{}, on {case:?}", check.disagreements.join("; ")))?;
     Ok(Some(check))

@@ -7,6 +7,7 @@ mod degrees_of_freedom;
 mod errata;
 mod extensions;
 mod files;
+mod findings;
 mod fitting;
 mod laws;
 mod layers;

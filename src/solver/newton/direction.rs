@@ -6,7 +6,7 @@ use super::smoothed::{Direction, Image, Smoothed};
 use super::system::{Accuracy, Inverse, System};
 use crate::gram::Precision;
 use crate::gram::low_rank::LowRank;
-use crate::numeric::{add_scaled, dot, gather, linalg, non_zeros};
+use crate::numeric::{dot, gather, linalg, non_zeros};
 use crate::solver::Context;
 
 /// Up to this many active rows a factorisation beats iteration.
@@ -51,66 +51,72 @@ impl<'a> Directions<'a> {
         seen: MatRef<'_, f64>,
         small_gap: f64,
     ) -> Option<Direction> {
-        let active = image.active();
-        let roots: Vec<f64> = active.iter().map(|&k| image.slopes[k].sqrt()).collect();
-        let is_unchanged = self.system.as_ref().is_some_and(|system| system.active == active && system.roots == roots);
-        if !is_unchanged {
-            self.system = None;
-            let inverse = self.invert(state, &active, &roots)?;
-            let border =
-                linalg::product(linalg::scaled_rows(state.basis.as_ref(), &active, |k| roots[k]).as_ref(), seen);
-            self.system = Some(System::new(active, roots, inverse, border));
-        }
+        let is_unchanged = self.prepare(state, image, seen)?;
         let system = self.system.as_ref()?;
         let (active, roots) = (&system.active, &system.roots);
-        let precision = if system.is_exact() { Precision::Double } else { self.precision };
-        let product = |rows: &[usize], columns: &[usize], steps: &[f64]| match columns {
-            [] => vec![0.0; rows.len()],
-            _ => self.context.gram.product(rows, columns, steps, precision).values,
-        };
 
         // Rows that are not active go straight to their image.
         let mut a: Vec<f64> = image.values.iter().zip(&state.a).map(|(value, a)| value - a).collect();
         let mismatch: Vec<f64> = active.iter().zip(roots).map(|(&k, root)| std::mem::take(&mut a[k]) / root).collect();
         let (moved, steps) = non_zeros(a.iter().copied());
-        let mut h = product(&state.rows, &gather(&state.rows, &moved), &steps);
+        let mut h = self.product(&state.rows, &gather(&state.rows, &moved), &steps);
         let right: Vec<f64> = (0..active.len()).map(|k| mismatch[k] - roots[k] * h[active[k]]).collect();
-        let negated: Vec<f64> = state.imbalance(&state.a.iter().zip(&a).map(|(a, step)| a + step).collect::<Vec<_>>());
-        let balance: Vec<f64> = linalg::apply(seen.transpose(), &negated).iter().map(|value| -value).collect();
+        let imbalance = state.imbalance(&state.a.iter().zip(&a).map(|(a, step)| a + step).collect::<Vec<_>>());
+        let balance: Vec<f64> = linalg::apply(seen.transpose(), &imbalance).iter().map(|value| -value).collect();
 
-        let columns = gather(&state.rows, active);
-        let mut unknown: Vec<usize> = (0..state.rows.len()).collect();
+        // Iteration finds the active rows' change of `h` on its way; the rest take one more product.
+        let (columns, mut rest) = (gather(&state.rows, active), (0..state.rows.len()).collect::<Vec<_>>());
         let solution = if system.is_exact() {
             system.solve(&right, &balance)
         } else {
-            // `mismatch − z` is the step in `Wf`; a residual below its norm keeps the step a descent.
+            // The same system twice means that the loss is quadratic here, and accuracy pays.
             let share = if is_unchanged { 1e-3 } else { 0.05 };
             let is_enough = |residual: f64, z: &[f64]| {
-                let step: f64 = mismatch.iter().zip(z).map(|(m, z)| (m - z) * (m - z)).sum::<f64>().sqrt();
-                let wanted = (share * step.min(dot(&mismatch, &mismatch).sqrt())).max(small_gap.sqrt().min(0.3 * step));
-                residual <= wanted || self.context.control.stop().is_some()
+                residual <= tolerable_residual(&mismatch, z, share, small_gap) || self.context.control.stop().is_some()
             };
-            let max_products = if self.can_factor(active.len()) { (active.len() / 60).max(10) } else { MAX_PRODUCTS };
-            let accuracy = Accuracy { is_enough: &is_enough, max_products };
-            let (solution, on_active, converged) =
-                system.iterate(|v| product(&columns, &columns, v), &right, &balance, accuracy);
-            active.iter().zip(on_active).for_each(|(&k, rise)| h[k] += rise);
-            unknown.retain(|k| active.binary_search(k).is_err());
-            if !converged && self.can_factor(active.len()) && !self.has_low_rank(active.len()) {
+            let could_factor = self.can_factor(active.len());
+            let accuracy = Accuracy {
+                is_enough: &is_enough,
+                max_products: if could_factor { (active.len() / 60).max(10) } else { MAX_PRODUCTS },
+            };
+            let (solution, rise, converged) =
+                system.iterate(|v| self.product(&columns, &columns, v), &right, &balance, accuracy);
+            if !converged && could_factor && !self.has_low_rank(active.len()) {
                 (self.prefers_factoring, self.system) = (true, None);
                 return self.find(state, image, seen, small_gap);
             }
+            active.iter().zip(rise).for_each(|(&k, rise)| h[k] += rise);
+            rest.retain(|k| active.binary_search(k).is_err());
             solution
         };
         let steps: Vec<f64> = solution.z.iter().zip(roots).map(|(z, root)| z * root).collect();
         active.iter().zip(&steps).for_each(|(&k, &step)| a[k] = step);
-        let mut rise = vec![0.0; h.len()];
-        unknown
-            .iter()
-            .zip(product(&gather(&state.rows, &unknown), &columns, &steps))
-            .for_each(|(&k, value)| rise[k] = value);
-        add_scaled(&mut h, 1.0, &rise);
+        let rise = self.product(&gather(&state.rows, &rest), &columns, &steps);
+        rest.iter().zip(rise).for_each(|(&k, rise)| h[k] += rise);
         Some(state.direction(a, h, linalg::apply(seen, &solution.multipliers)))
+    }
+
+    /// Sets up the system for this image, and says whether the last one could be kept.
+    fn prepare(&mut self, state: &Smoothed<'_>, image: &Image, seen: MatRef<'_, f64>) -> Option<bool> {
+        let active = image.active();
+        let roots: Vec<f64> = active.iter().map(|&k| image.slopes[k].sqrt()).collect();
+        if self.system.as_ref().is_some_and(|system| system.active == active && system.roots == roots) {
+            return Some(true);
+        }
+        self.system = None;
+        let inverse = self.invert(state, &active, &roots)?;
+        let border = linalg::product(linalg::scaled_rows(state.basis.as_ref(), &active, |k| roots[k]).as_ref(), seen);
+        self.system = Some(System::new(active, roots, inverse, border));
+        Some(false)
+    }
+
+    fn product(&self, rows: &[usize], columns: &[usize], steps: &[f64]) -> Vec<f64> {
+        let precision = if self.is_iterating() { self.precision } else { Precision::Double };
+        if columns.is_empty() {
+            vec![0.0; rows.len()]
+        } else {
+            self.context.gram.product(rows, columns, steps, precision).values
+        }
     }
 
     fn can_factor(&self, size: usize) -> bool {
@@ -142,4 +148,10 @@ impl<'a> Directions<'a> {
         });
         Inverse::approximate(low_rank, active, roots)
     }
+}
+
+/// `mismatch − z` is the step in `Wf`. A residual below its norm keeps the step a descent.
+fn tolerable_residual(mismatch: &[f64], z: &[f64], share: f64, small_gap: f64) -> f64 {
+    let step = mismatch.iter().zip(z).map(|(m, z)| (m - z) * (m - z)).sum::<f64>().sqrt();
+    (share * step.min(dot(mismatch, mismatch).sqrt())).max(small_gap.sqrt().min(0.3 * step))
 }

@@ -126,6 +126,7 @@ impl<'a> WorkingSets<'a> {
         self.reach < 100.0
     }
 
+    /// One point tells a likeness from the loss; a wrong guess only delays Newton's method.
     fn is_shape_exact(&self) -> bool {
         let (loss, u) = (self.context.part.loss, self.shape.epsilon + 0.25 * self.shape.softness);
         loss.fenchel_gap(u, 0.0) == self.shape.gap(u, 0.0)

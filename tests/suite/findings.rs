@@ -1,0 +1,14 @@
+//! Inputs that the fuzzers found.
+
+use representer::oracle::{Case, Dice, check_agreement};
+
+fn case(name: &str) -> Case {
+    Case::new(&mut Dice::from_bytes(&std::fs::read(format!("tests/data/findings/{name}")).unwrap()))
+}
+
+/// The bias alone fits every row, but only with coefficients whose last bits leave residuals.
+#[test]
+fn a_huge_linear_bias_stalls_at_its_own_rounding() {
+    let check = check_agreement(&case("huge-linear-bias")).unwrap().unwrap();
+    assert!(check.certificate.objective() < 1e-12 && check.certificate.dual_objective() <= 0.0);
+}
