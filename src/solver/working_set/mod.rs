@@ -93,7 +93,8 @@ impl<'a> WorkingSets<'a> {
             let survey = self.survey();
             let gap = survey.gap + penalty.as_ref().map_or(0.0, Penalty::value);
             let relative_gap = gap / goal.scale.min(self.dual);
-            control.report(relative_gap.min(1.0));
+            // The gap over the primal objective, which falls from the first set on.
+            control.report(1.0 / (1.0 + 1.0 / relative_gap));
             let is_in_noise = survey.violation.high - survey.violation.low < SINGLE_NOISE * squared_steps.sqrt();
             if relative_gap <= tol || gap == 0.0 || is_in_noise {
                 break true;
