@@ -7,7 +7,7 @@ use crate::data::Row;
 use crate::names::named_enum;
 use crate::numeric::Sum;
 
-/// A basis `ψ` for the bias. Collinear functions are allowed: the later ones get coefficient 0.
+/// A basis `ψ` for the bias. Collinear functions are allowed: the spare ones get coefficient 0.
 ///
 /// ```
 /// use representer::bias::Basis;

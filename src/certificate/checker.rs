@@ -15,6 +15,8 @@ use crate::problem::Part;
 const WIDE_ALLOWANCE: f64 = 0.25;
 /// Up to this many rows it is cheap to narrow the doubt in the dual objective too.
 const FEW_ROWS: usize = 2000;
+/// A product with this many entries takes no time worth saving.
+const FEW_ENTRIES: usize = 100_000;
 /// Below this, underflow could hide a gap.
 const LEAST_SCALE: f64 = 1e-280;
 
@@ -49,7 +51,8 @@ impl<'a> Checker<'a> {
         let (mut columns, mut steps) = non_zeros(a.iter().zip(&self.a).map(|(new, old)| new - old));
         let support = non_zeros(a.iter().copied());
         // Starting afresh costs little more here, and forgets the errors of earlier updates.
-        if 4 * support.0.len() <= 5 * columns.len() || !self.h.iter().all(|h| h.is_finite()) {
+        let is_cheap = 4 * support.0.len() <= 5 * columns.len() || a.len() * support.0.len() <= FEW_ENTRIES;
+        if is_cheap || !self.h.iter().all(|h| h.is_finite()) {
             (columns, steps) = support;
             self.h.fill(0.0);
             self.errors.fill(0.0);
@@ -100,7 +103,8 @@ impl<'a> Checker<'a> {
         }
 
         let objective = scale::total_loss(self.part, &shares.residuals, f64::INFINITY) + self.penalty();
-        let (allowance, is_feasible) = (Sum::of(shares.allowances.iter().copied()), self.is_feasible());
+        let allowance = Sum::of(shares.allowances.iter().copied()) + self.part.span.imbalance_cost(&self.a, b);
+        let is_feasible = self.is_feasible();
         // The dual value at a = 0 bounds the optimum whatever the coefficients are.
         let trivial_gap = || objective + self.part.loss.conjugate(0.0) * Sum::of(self.part.c.iter().copied());
         let gap = if is_feasible { shares.gap + allowance } else { trivial_gap() };

@@ -27,6 +27,8 @@ pub(super) fn floor(part: &Part<'_>) -> f64 {
     let start = part.loss.knots().into_iter().rfind(|&knot| part.loss.derivatives(knot).contains(0.0)).unwrap_or(0.0);
     let rise = |step: f64| part.loss.value(start + step) - part.loss.value(start);
     let step = RESOLUTION * (max_abs(&part.y) + start.abs() + part.unit);
-    // The second term is for a loss that leaves 0 more slowly than any power.
-    HEADROOM * Sum::of(part.c.iter().copied()) * rise(step).max(rise(part.unit) * (step / part.unit).min(1.0).powi(2))
+    // For a loss that leaves 0 more slowly than any power, a square stands in up to its next knot.
+    let reach =
+        part.loss.knots().into_iter().find(|&knot| knot > start).map_or(0.0, |knot| knot - start).max(part.unit);
+    HEADROOM * Sum::of(part.c.iter().copied()) * rise(step).max(rise(reach) * (step / reach).min(1.0).powi(2))
 }

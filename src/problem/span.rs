@@ -4,11 +4,39 @@ use faer::{Mat, MatRef};
 
 use crate::bias::Basis;
 use crate::data::Selection;
-use crate::numeric::{Sum, add_scaled, dot, linalg, max_abs};
+use crate::numeric::{Sum, add_scaled, linalg, max_abs};
 
 /// Relative to the size of its terms, a sum this small is zero to rounding. It decides both when
-/// a function of the bias is collinear with earlier ones and when `Ψᵀa = 0` holds.
+/// a function of the bias is collinear with the others and when `Ψᵀa = 0` holds.
 const IMBALANCE: f64 = 1024.0 * f64::EPSILON;
+
+/// Columns are taken in order, among those with at least this share of the longest remainder.
+const PIVOT_SHARE: f64 = 0.1;
+
+/// `values = Ψ·recipe`.
+struct Combination {
+    values: Vec<f64>,
+    recipe: Vec<f64>,
+}
+
+impl Combination {
+    fn length(&self) -> f64 {
+        linalg::as_column(&self.values).norm_l2()
+    }
+
+    fn normalised(mut self) -> Option<Self> {
+        let length = Some(self.length()).filter(|length| length.is_normal())?;
+        self.values.iter_mut().chain(&mut self.recipe).for_each(|value| *value /= length);
+        Some(self)
+    }
+
+    /// Takes away its part along some orthonormal columns.
+    fn remove(&mut self, columns: MatRef<'_, f64>, recipes: MatRef<'_, f64>) {
+        let overlaps = linalg::apply(columns.transpose(), &self.values);
+        add_scaled(&mut self.values, -1.0, &linalg::apply(columns, &overlaps));
+        add_scaled(&mut self.recipe, -1.0, &linalg::apply(recipes, &overlaps));
+    }
+}
 
 pub(crate) struct Span {
     psi: Mat<f64>,
@@ -38,32 +66,31 @@ impl Span {
         span
     }
 
-    /// Gram–Schmidt, twice over for accuracy.
+    /// Gram–Schmidt, twice over for accuracy. Nearly dependent columns wait until last, since taking
+    /// one early would magnify rounding until the truly dependent ones looked independent.
     fn orthonormalise(&mut self) {
         let (n, p) = self.psi.shape();
+        let start = |j: usize| {
+            let mut open = Combination { values: self.levelled_column(j).collect(), recipe: vec![0.0; p] };
+            open.recipe[j] = 1.0;
+            open.recipe[0] -= self.offsets[j];
+            open.normalised()
+        };
+        let mut open: Vec<Combination> = (0..p).filter_map(start).collect();
         let (mut columns, mut recipes, mut rank) = (Mat::zeros(n, p), Mat::zeros(p, p), 0);
-        for j in 0..p {
-            let mut column: Vec<f64> = self.levelled_column(j).collect();
-            let mut recipe = vec![0.0; p];
-            recipe[j] = 1.0;
-            recipe[0] -= self.offsets[j];
-            let size = max_abs(&column);
-            if size < f64::MIN_POSITIVE {
-                continue;
-            }
-            column.iter_mut().chain(&mut recipe).for_each(|value| *value /= size);
-            let length = dot(&column, &column).sqrt();
-            for _ in 0..2 {
-                let overlaps = linalg::apply(columns.get(.., ..rank).transpose(), &column);
-                add_scaled(&mut column, -1.0, &linalg::apply(columns.get(.., ..rank), &overlaps));
-                add_scaled(&mut recipe, -1.0, &linalg::apply(recipes.get(.., ..rank), &overlaps));
-            }
-            let rest = dot(&column, &column).sqrt();
-            if rest > IMBALANCE * length {
-                add_scaled(columns.col_as_slice_mut(rank), 1.0 / rest, &column);
-                add_scaled(recipes.col_as_slice_mut(rank), 1.0 / rest, &recipe);
-                rank += 1;
-            }
+        loop {
+            let rests: Vec<f64> = open.iter().map(Combination::length).collect();
+            let enough = (PIVOT_SHARE * max_abs(&rests)).max(IMBALANCE);
+            let Some(mut next) = rests.iter().position(|&rest| rest > enough).map(|k| open.remove(k)) else {
+                break;
+            };
+            next.remove(columns.get(.., ..rank), recipes.get(.., ..rank));
+            let Some(next) = next.normalised() else { continue };
+            columns.col_as_slice_mut(rank).copy_from_slice(&next.values);
+            recipes.col_as_slice_mut(rank).copy_from_slice(&next.recipe);
+            open.iter_mut()
+                .for_each(|other| other.remove(columns.get(.., rank..rank + 1), recipes.get(.., rank..rank + 1)));
+            rank += 1;
         }
         columns.truncate(n, rank);
         recipes.truncate(p, rank);
@@ -83,6 +110,16 @@ impl Span {
             let terms = || self.levelled_column(j).zip(a).map(|(psi, a)| psi * a);
             Sum::of(terms()).abs() <= IMBALANCE * (typical * size).max(terms().map(f64::abs).sum())
         })
+    }
+
+    /// What the rounding left in `Ψᵀa` can be worth, if the best bias is no further off than `b` is large.
+    pub fn imbalance_cost(&self, a: &[f64], b: &[f64]) -> f64 {
+        let cost = |j: usize| {
+            let terms = || self.levelled_column(j).zip(a).map(|(psi, a)| psi * a);
+            b[j].abs() * (Sum::of(terms()).abs() + f64::EPSILON * terms().map(f64::abs).sum::<f64>())
+        };
+        // The constant is as large as the target's offset, which says nothing of its error.
+        (usize::from(self.has_constant)..b.len()).map(cost).sum()
     }
 
     /// An entry of `Ψ`, less a multiple of the constant, so that a timestamp keeps its digits.

@@ -12,3 +12,9 @@ fn a_huge_linear_bias_stalls_at_its_own_rounding() {
     let check = check_agreement(&case("huge-linear-bias")).unwrap().unwrap();
     assert!(check.certificate.objective() < 1e-12 && check.certificate.dual_objective() <= 0.0);
 }
+
+/// Taking a nearly dependent column early made rounding noise look like more columns.
+#[test]
+fn a_nearly_collinear_bias_does_not_derail_the_solver() {
+    assert!(check_agreement(&case("nearly-collinear-bias")).unwrap().unwrap().certificate.relative_gap() < 1e-6);
+}

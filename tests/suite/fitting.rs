@@ -281,3 +281,9 @@ fn a_stiff_smooth_fit_is_polished_beyond_what_its_gap_shows() {
         assert_abs_diff_eq!(u, y[i] * a / (4.0 * c * weights[i]), epsilon = 1e-13);
     }
 }
+
+#[test]
+fn a_tiny_spread_inside_the_ultraflat_tube_is_an_optimum_of_zero() {
+    let loss = representer::loss::Ultraflat::new(0.25, 4.0).unwrap();
+    assert_eq!(fit(Problem::builder(&[[0.0], [1.0]], [0.82, 0.821]).loss(loss)).certificate().objective(), 0.0);
+}
