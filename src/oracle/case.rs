@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::kernel::{KernelName, KernelSpec};
 use crate::loss::{LossName, LossSpec, Task};
 use crate::problem::{Problem, ProblemBuilder};
+use crate::reference::Instance;
 
 const MAX_ROWS: usize = 14;
 
@@ -122,5 +123,11 @@ impl Case {
     /// The problem. For an unchanged case the only error is that there is no minimiser.
     pub fn problem(&self) -> Result<Problem> {
         self.builder()?.build()
+    }
+
+    /// The problem as the references see it, if it is valid.
+    pub fn instance(&self) -> Option<Instance> {
+        let classes = (self.loss.name().task() == Task::Classification).then_some([0, 1]);
+        Instance::new(&self.problem().ok()?, classes).ok()
     }
 }

@@ -85,8 +85,7 @@ pub fn check_solver(
     let mut tally = Tally::default();
     for case in seeds.map(Case::from_seed) {
         let answers = || {
-            let problem = case.problem().ok()?;
-            let instance = Instance::new(&problem, problem.formulation().classes.as_ref().map(|_| [0, 1])).ok()?;
+            let (problem, instance) = (case.problem().ok()?, case.instance()?);
             let theirs = Standing::of(&instance, solve(&case, &instance)?);
             let ours = Standing::of(&instance, Solution::of(problem.fit().ok()?.model(), &instance));
             Some(theirs.require_optimal(&instance).and_then(|()| theirs.require_agreement(&ours, &instance)))

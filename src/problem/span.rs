@@ -103,12 +103,17 @@ impl Span {
 
     /// Whether `Ψᵀa = 0` to rounding.
     pub fn is_balanced(&self, a: &[f64]) -> bool {
+        self.is_balanced_within(a, IMBALANCE)
+    }
+
+    /// Whether each entry of `Ψᵀa` is at most this share of its terms.
+    pub fn is_balanced_within(&self, a: &[f64], share: f64) -> bool {
         let size: f64 = a.iter().map(|a| a.abs()).sum();
         (0..self.psi.ncols()).all(|j| {
             // Not the largest value: one wild row would excuse any imbalance among the others.
             let typical = middle(self.levelled_column(j).map(f64::abs).filter(|&psi| psi > 0.0).collect());
             let terms = || self.levelled_column(j).zip(a).map(|(psi, a)| psi * a);
-            Sum::of(terms()).abs() <= IMBALANCE * (typical * size).max(terms().map(f64::abs).sum())
+            Sum::of(terms()).abs() <= share * (typical * size).max(terms().map(f64::abs).sum())
         })
     }
 

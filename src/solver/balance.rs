@@ -14,6 +14,10 @@ pub(super) fn restore(part: &Part<'_>, a: &mut [f64]) {
     let (span, width) = (&part.span, part.span.psi().ncols());
     let mut last = f64::INFINITY;
     for _ in 0..MAX_PASSES {
+        // Chasing the last bits of large coefficients would disturb the small ones.
+        if span.is_balanced_within(a, 8.0 * f64::EPSILON) {
+            return;
+        }
         let room = |(i, &a): (usize, &f64)| a.abs().min(part.bounds(i).high - a).min(a - part.bounds(i).low);
         let (free, rooms) = non_zeros(a.iter().enumerate().map(room));
         let mut weighted = Mat::from_fn(free.len(), width, |k, j| rooms[k].sqrt() * span.levelled(free[k], j));
@@ -25,7 +29,7 @@ pub(super) fn restore(part: &Part<'_>, a: &mut [f64]) {
         };
         let imbalance: Vec<f64> = (0..width).map(normalised).collect();
         let size = max_abs(&imbalance);
-        if size <= f64::EPSILON * max_abs(&rooms).sqrt() || size >= 0.9 * last {
+        if size == 0.0 || size >= 0.9 * last {
             return;
         }
         last = size;

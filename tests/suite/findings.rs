@@ -18,3 +18,11 @@ fn a_huge_linear_bias_stalls_at_its_own_rounding() {
 fn a_nearly_collinear_bias_does_not_derail_the_solver() {
     assert!(check_agreement(&case("nearly-collinear-bias")).unwrap().unwrap().certificate.relative_gap() < 1e-6);
 }
+
+/// A singular value of the bias is 4e-14 of the largest, so the optimum needs more than `f64`.
+#[test]
+fn a_bias_of_unclear_rank_is_not_certified() {
+    let case = case("bias-of-unclear-rank");
+    assert!(matches!(case.problem().unwrap().fit(), Err(representer::FitError::Unfinished(_))));
+    assert!(check_agreement(&case).unwrap().is_none());
+}

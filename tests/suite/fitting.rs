@@ -287,3 +287,16 @@ fn a_tiny_spread_inside_the_ultraflat_tube_is_an_optimum_of_zero() {
     let loss = representer::loss::Ultraflat::new(0.25, 4.0).unwrap();
     assert_eq!(fit(Problem::builder(&[[0.0], [1.0]], [0.82, 0.821]).loss(loss)).certificate().objective(), 0.0);
 }
+
+/// The last two rows have huge coefficients and no kernel; the first three the reverse.
+#[test]
+fn balancing_the_bias_leaves_small_coefficients_alone() {
+    let x = [[-1.5, 0.0], [0.0, -1.0], [-1.75, -1.75], [0.0, 0.0], [0.0, 0.0]];
+    let (y, c) = ([0.0, 0.25, -1.75, -1.75, 1.5], 337_815.312_705_152_4);
+    let kernel = representer::kernel::Polynomial::new(1.155_088_862_489_454_2, 0.0, 3).unwrap();
+    let builder = Problem::builder(&x, y).weights([1.0, 1.0, 1.0, 1.0, 0.1]).loss(Piecewise::squared());
+    let found = fit(builder.kernel(kernel).bias(Bias::Linear).c(c));
+    for (i, a) in found.model().machines()[0].coefficients()[..3].iter().enumerate() {
+        assert_abs_diff_eq!(y[i] - found.fitted_values().unwrap()[i], a / c, epsilon = 1e-12);
+    }
+}

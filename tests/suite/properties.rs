@@ -13,7 +13,7 @@ use representer::loss::{LossName, LossSpec, Task};
 use representer::oracle::{Case, Dice, Outcome, Solver, Standing, Tally, check_agreement};
 use representer::reference::fixed_point::{self, Iteration, Order};
 use representer::reference::{Instance, Solution, linear_programs};
-use representer::{Certified, Error, FitError, Options, Problem};
+use representer::{Certified, Error, FitError, Options};
 
 use crate::support::problem_count;
 
@@ -49,16 +49,12 @@ fn for_cases(max_skipped: f64, prepare: fn(&mut Case), property: impl Fn(&Case, 
     tally.require_skips_under(max_skipped).unwrap();
 }
 
-fn instance_of(problem: &Problem) -> Instance {
-    Instance::new(problem, problem.formulation().classes.as_ref().map(|_| [0, 1])).unwrap()
-}
-
 fn fit(case: &Case) -> Option<Certified> {
     case.problem().ok()?.fit().ok()
 }
 
 fn solved(case: &Case) -> Option<(Instance, Standing)> {
-    let instance = instance_of(&case.problem().ok()?);
+    let instance = case.instance()?;
     let standing = Standing::of(&instance, Solution::of(fit(case)?.model(), &instance));
     Some((instance, standing))
 }
@@ -190,8 +186,8 @@ fn existence_agrees_with_the_linear_program() {
     };
     let existing = Mutex::new(Tally::default());
     for_cases(0.0, prepare, |case, _| {
-        let stand_in = Case { loss: LossSpec::Hinge, ..case.clone() }.problem().unwrap();
-        let instance = Instance { loss: case.loss.build().unwrap(), ..instance_of(&stand_in) };
+        let stand_in = Case { loss: LossSpec::Hinge, ..case.clone() }.instance().unwrap();
+        let instance = Instance { loss: case.loss.build().unwrap(), ..stand_in };
         let exists = !matches!(case.problem(), Err(Error::NoMinimiser { .. }));
         assert_eq!(linear_programs::has_minimiser(&instance), Ok(exists));
         existing.lock().unwrap().count(exists);
@@ -304,7 +300,7 @@ fn rescaling_c_and_the_kernel_changes_nothing() {
     let prepare = |case: &mut Case| case.bias = if case.bias == Bias::Linear { Bias::Constant } else { case.bias };
     for_cases(0.01, prepare, |case, dice| {
         let t = 2_f64.powi(dice.below(41) as i32 - 20);
-        let kernel = instance_of(&Case { weights: vec![1.0; case.y.len()], ..case.clone() }.problem().unwrap()).kernel;
+        let kernel = Case { weights: vec![1.0; case.y.len()], ..case.clone() }.instance().unwrap().kernel;
         let matrix = |factor: f64| kernel.row_iter().map(|row| row.iter().map(|k| factor * k).collect()).collect();
         let plain = Case { x: matrix(1.0), kernel: KernelSpec::Precomputed, ..case.clone() };
         assert_equivalent(&plain, &Case { x: matrix(t), c: case.c / t, ..plain.clone() }, 1.0 / t, |f, i| f[i])
