@@ -37,11 +37,10 @@ pub fn constructed_map(loss: &(impl Loss + ?Sized), v: f64, rho: f64, c: f64) ->
     let excess = |u: f64| (u - v + step * slope_on_piece(u), 1.0 + step * loss.curvature(u));
     let u = increasing_root(excess, bracket, v, 0.0);
 
-    let stiffness = c * loss.curvature(u);
-    // Of the two forms of α, take the one that an error in u moves less.
-    let alpha =
-        if rho * stiffness > 1.0 { loss.dual_box().scaled(c).clamp((v - u) / rho) } else { c * slope_on_piece(u) };
-    Mapped { alpha, slope: 1.0 / (rho + 1.0 / stiffness) }
+    // α is both (v − u)/ρ and c·U′(u). Rounding can spoil either, so the second only confines the first.
+    let margin = 4.0 * f64::EPSILON * u.abs();
+    let slopes = Interval::between(loss.derivatives(u - margin).low, loss.derivatives(u + margin).high);
+    Mapped { alpha: slopes.scaled(c).clamp((v - u) / rho), slope: 1.0 / (rho + 1.0 / (c * loss.curvature(u))) }
 }
 
 pub(super) fn limiting_slopes(loss: &(impl Loss + ?Sized)) -> Interval {

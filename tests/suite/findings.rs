@@ -1,5 +1,7 @@
 //! Inputs that the fuzzers found.
 
+use representer::loss::Piecewise;
+use representer::oracle::laws::{Probe, check_probe};
 use representer::oracle::{Case, Dice, check_agreement};
 
 fn case(name: &str) -> Case {
@@ -25,4 +27,12 @@ fn a_bias_of_unclear_rank_is_not_certified() {
     let case = case("bias-of-unclear-rank");
     assert!(matches!(case.problem().unwrap().fit(), Err(representer::FitError::Unfinished(_))));
     assert!(check_agreement(&case).unwrap().is_none());
+}
+
+/// The root lay within one rounding of a knot, and was taken to be on the linear piece beyond it.
+#[test]
+fn the_construction_keeps_to_its_piece_beside_a_knot() {
+    let loss = Piecewise::soft_epsilon_insensitive(1_623.443_383_904_912_3, 22_493.455_428_752_93).unwrap();
+    let far = [1e12 + 1.0, 1.0];
+    check_probe(&loss, &Probe { u: far, v: far, t: -1.0, rho: 1e6, c: 1e6 }).unwrap();
 }
