@@ -42,6 +42,9 @@ pub(crate) struct Span {
     psi: Mat<f64>,
     /// What [`Span::levelled`] subtracts from each column.
     offsets: Vec<f64>,
+    /// A typical size in each levelled column. Not the largest: one wild row would excuse any
+    /// imbalance among the others.
+    typical: Vec<f64>,
     /// Orthonormal columns that span those of `Ψ`.
     pub orthonormal: Mat<f64>,
     /// `orthonormal = Ψ·to_bias`.
@@ -61,7 +64,10 @@ impl Span {
         let has_constant = p > 0 && psi.col(0).iter().all(|&value| value == 1.0);
         let offsets =
             (0..p).map(|j| if has_constant && j > 0 { middle(psi.col_as_slice(j).to_vec()) } else { 0.0 }).collect();
-        let mut span = Self { psi, offsets, orthonormal: Mat::new(), to_bias: Mat::new(), has_constant };
+        let mut span =
+            Self { psi, offsets, typical: Vec::new(), orthonormal: Mat::new(), to_bias: Mat::new(), has_constant };
+        let typical = |j| middle(span.levelled_column(j).map(f64::abs).filter(|&psi| psi > 0.0).collect());
+        span.typical = (0..p).map(typical).collect();
         span.orthonormalise();
         span
     }
@@ -109,9 +115,7 @@ impl Span {
     /// Whether each entry of `Ψᵀa` is at most this share of its terms.
     pub fn is_balanced_within(&self, a: &[f64], share: f64) -> bool {
         let size: f64 = a.iter().map(|a| a.abs()).sum();
-        (0..self.psi.ncols()).all(|j| {
-            // Not the largest value: one wild row would excuse any imbalance among the others.
-            let typical = middle(self.levelled_column(j).map(f64::abs).filter(|&psi| psi > 0.0).collect());
+        self.typical.iter().enumerate().all(|(j, typical)| {
             let terms = || self.levelled_column(j).zip(a).map(|(psi, a)| psi * a);
             Sum::of(terms()).abs() <= share * (typical * size).max(terms().map(f64::abs).sum())
         })

@@ -45,6 +45,7 @@ pub(super) fn solve(context: Context<'_>) -> (Checked, Option<Stop>) {
         let mut newton_effort = None;
         if let Some(stage) = &mut working_sets {
             let can_go_on = stage.improve(&mut proposal, residuals, goal);
+            balance::restore(part, &mut proposal.a);
             working_sets = working_sets.filter(|_| can_go_on && !is_exact);
         } else {
             if latest.allowance() > 0.25 * latest.gap() && !latest.is_certified() {
@@ -54,7 +55,6 @@ pub(super) fn solve(context: Context<'_>) -> (Checked, Option<Stop>) {
             newton::improve(context, &mut proposal, &residuals, goal, *newton_effort.insert(effort.given(&latest)));
             newton_rounds += 1;
         }
-        balance::restore(part, &mut proposal.a);
 
         let mut checked = submit(part, &mut checker, &mut proposal);
         if checked.certificate().objective() <= checker.floor() {

@@ -94,7 +94,8 @@ fn four_conditions(instance: &Instance, point: &Solution, doubt: f64, gap: f64) 
     let (a, fitted) = (&point.a, instance.fitted(point));
     let (image, diagonal) = (fixed_point::step(instance, point, 1.0), instance.kernel.diagonal());
     let rho = |i: usize| [diagonal[i], diagonal.mean()].into_iter().find(|&rho| rho > 0.0).unwrap_or(1.0);
-    let loose = 1e-9 * a.amax();
+    // Where the optimum is 0 to rounding, the fit has a = 0, and a relative slack alone would be none.
+    let loose = 1e-9 * a.amax() + f64::EPSILON * instance.c.min();
     let is_balanced = instance.psi.tr_mul(a).amax() <= loose;
     let is_subgradient = |i: usize| {
         let (u, alpha) = (instance.sign(i) * (instance.y[i] - fitted[i]), instance.sign(i) * a[i]);
@@ -109,25 +110,37 @@ fn four_conditions(instance: &Instance, point: &Solution, doubt: f64, gap: f64) 
     ]
 }
 
+fn hold_and_fail_together(case: &Case) -> Option<()> {
+    let (instance, Standing { solution, rounding, objective, .. }) = solved(case)?;
+    let terms = instance.kernel.abs() * solution.a.abs() + instance.psi.abs() * solution.b.abs();
+    let (doubt, gap) = (1e-11 * (1.0 + terms.amax()), 100.0 * rounding + 1e-12 * objective.max(instance.c.min()));
+    assert_eq!(four_conditions(&instance, &solution, doubt, gap), [true; 4]);
+
+    // Half the coefficients are feasible too, and give another h unless h is 0.
+    let moved = Solution { a: &solution.a / 2.0, ..solution };
+    let is_far = squared_norm(&instance, &moved.a) > 10.0 * gap && (&instance.kernel * &moved.a).amax() > 1e4 * doubt;
+    is_far.then(|| assert_eq!(four_conditions(&instance, &moved, doubt, gap), [false; 4]))
+}
+
 #[test]
 fn the_four_conditions_hold_and_fail_together() {
-    for_cases(
-        0.4,
-        |_| (),
-        |case, _| {
-            let (instance, Standing { solution, rounding, objective, .. }) = solved(case)?;
-            let terms = instance.kernel.abs() * solution.a.abs() + instance.psi.abs() * solution.b.abs();
-            let (doubt, gap) =
-                (1e-11 * (1.0 + terms.amax()), 100.0 * rounding + 1e-12 * objective.max(instance.c.min()));
-            assert_eq!(four_conditions(&instance, &solution, doubt, gap), [true; 4]);
+    for_cases(0.4, |_| (), |case, _| hold_and_fail_together(case));
+}
 
-            // Half the coefficients are feasible too, and give another h unless h is 0.
-            let moved = Solution { a: &solution.a / 2.0, ..solution };
-            let is_far =
-                squared_norm(&instance, &moved.a) > 10.0 * gap && (&instance.kernel * &moved.a).amax() > 1e4 * doubt;
-            is_far.then(|| assert_eq!(four_conditions(&instance, &moved, doubt, gap), [false; 4]))
-        },
-    );
+/// The optimum is 2.5e-25, with coefficients of 1e-22.
+#[test]
+fn the_four_conditions_hold_where_the_loss_is_flat_to_rounding() {
+    let case = Case {
+        x: vec![vec![0.0], vec![-1.75], vec![0.25]],
+        y: vec![1.5, 1.75, 1.5],
+        weights: vec![1.0; 3],
+        loss: LossSpec::Ultraflat { epsilon: 0.0, sharpness: 0.764_066_528_015_937_6 },
+        kernel: KernelSpec::CubicSpline { range: [-2.0, 2.0] },
+        bias: Bias::Linear,
+        c: 1.0,
+    };
+    assert!(fit(&case).unwrap().model().support_rows().is_empty());
+    hold_and_fail_together(&case);
 }
 
 #[test]
