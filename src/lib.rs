@@ -37,6 +37,10 @@ mod certificate;
 
 mod solver;
 
+pub mod diagnostics;
+
+pub mod tune;
+
 pub mod io;
 
 #[cfg(feature = "reference")]

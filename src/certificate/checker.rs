@@ -7,7 +7,6 @@
 use super::{Certificate, Checked, scale};
 use crate::bias::add_bias;
 use crate::gram::{Gram, Precision};
-use crate::model::Machine;
 use crate::numeric::{ROUNDING, Sum, gather, max_abs, non_zeros};
 use crate::problem::Part;
 
@@ -124,18 +123,8 @@ impl<'a> Checker<'a> {
             is_feasible,
             tol: self.tol,
         };
-        Checked { machine: Machine::new(self.part, &self.a, b), certificate, fitted: self.fitted(&shares.residuals) }
-    }
-
-    fn fitted(&self, residuals: &[f64]) -> Option<Vec<f64>> {
-        let Part { problem, members, y, .. } = self.part;
-        (problem.n_parts() == 1).then(|| {
-            let mut fitted = vec![f64::NAN; problem.y().len()];
-            for (i, rows) in members.iter().enumerate() {
-                rows.iter().for_each(|&row| fitted[row] = y[i] - residuals[i]);
-            }
-            fitted
-        })
+        let largest_error = max_abs(&self.errors);
+        Checked { a: self.a.clone(), b: b.to_vec(), residuals: shares.residuals, largest_error, certificate }
     }
 
     /// `½‖h‖² = ½·aᵀKa`.

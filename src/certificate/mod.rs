@@ -5,11 +5,14 @@
 mod checker;
 mod scale;
 
+#[cfg(test)]
+mod tests;
+
 pub(crate) use checker::Checker;
 
 use crate::model::{Machine, Model};
 use crate::numeric::Sum;
-use crate::problem::Problem;
+use crate::problem::{Part, Problem};
 
 /// What the checker found: how far a model can be from the optimum of its problem.
 ///
@@ -91,16 +94,60 @@ impl Certificate {
     }
 }
 
-/// One machine, and what the checker found for exactly those coefficients.
+/// A part's coefficients, and what the checker found for exactly those.
 pub(crate) struct Checked {
+    a: Vec<f64>,
+    b: Vec<f64>,
+    residuals: Vec<f64>,
+    largest_error: f64,
+    certificate: Certificate,
+}
+
+impl Checked {
+    pub fn a(&self) -> &[f64] {
+        &self.a
+    }
+
+    pub fn b(&self) -> &[f64] {
+        &self.b
+    }
+
+    /// `y − f`.
+    pub fn residuals(&self) -> &[f64] {
+        &self.residuals
+    }
+
+    /// How far rounding can have moved a residual.
+    pub fn largest_error(&self) -> f64 {
+        self.largest_error
+    }
+
+    pub fn certificate(&self) -> &Certificate {
+        &self.certificate
+    }
+
+    /// In terms of the problem's own rows.
+    pub fn machine(&self, part: &Part<'_>) -> CheckedMachine {
+        let fitted = (part.problem.n_parts() == 1).then(|| {
+            let mut fitted = vec![f64::NAN; part.problem.y().len()];
+            for (i, rows) in part.members.iter().enumerate() {
+                rows.iter().for_each(|&row| fitted[row] = part.y[i] - self.residuals[i]);
+            }
+            fitted
+        });
+        CheckedMachine { machine: Machine::new(part, &self.a, &self.b), certificate: self.certificate, fitted }
+    }
+}
+
+pub(crate) struct CheckedMachine {
     machine: Machine,
     certificate: Certificate,
     fitted: Option<Vec<f64>>,
 }
 
-impl Checked {
-    pub fn certificate(&self) -> &Certificate {
-        &self.certificate
+impl CheckedMachine {
+    pub fn into_machine(self) -> Machine {
+        self.machine
     }
 }
 
@@ -143,7 +190,7 @@ pub(crate) enum Verdict {
 
 impl Verdict {
     /// Joins the checked machines of all the problem's parts.
-    pub fn on(problem: &Problem, mut parts: Vec<Checked>) -> Self {
+    pub fn on(problem: &Problem, mut parts: Vec<CheckedMachine>) -> Self {
         let fitted = parts[0].fitted.take();
         let (machines, certificates): (Vec<_>, Vec<_>) =
             parts.into_iter().map(|part| (part.machine, part.certificate)).unzip();
@@ -153,48 +200,5 @@ impl Verdict {
         } else {
             Self::NotCertified(model, certificate)
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use approx::assert_relative_eq;
-
-    use super::*;
-    use crate::bias::Bias;
-    use crate::gram;
-    use crate::kernel::Linear;
-    use crate::loss::Piecewise;
-
-    /// `max(0, 1 − f) + ½‖h‖²` on the one point `x = 1`, as regression.
-    fn check(bias: Bias, a: f64, b: &[f64]) -> Certificate {
-        let builder = Problem::builder(&[[1.0]], [1.0]).loss(Piecewise::epsilon_insensitive(0.0).unwrap());
-        let problem = builder.kernel(Linear).bias(bias).c(1.0).build().unwrap();
-        let part = problem.part(0);
-        let gram = gram::between(part.kernel, part.rows(), part.centres());
-        let mut checker = Checker::new(&part, gram.as_ref(), 1e-6);
-        checker.propose(&[0.25]);
-        checker.propose(&[a]);
-        checker.check(b).certificate
-    }
-
-    #[test]
-    fn the_bound_on_h_is_attained() {
-        let rough = check(Bias::None, 0.9, &[]);
-        assert_relative_eq!(rough.objective(), 0.505, max_relative = 1e-14);
-        assert_relative_eq!(rough.gap(), 0.01, max_relative = 1e-12);
-        assert_relative_eq!(rough.error_bound(), 1.0 - 0.9, max_relative = 1e-12);
-        assert!(!rough.is_certified() && check(Bias::None, 1.0, &[]).is_certified());
-    }
-
-    #[test]
-    fn infeasible_coefficients_never_pass() {
-        // Each row's share of the gap is 0 here, yet the optimum is 0 and the objective ⅛.
-        let unbalanced = check(Bias::Constant, 0.5, &[0.5]);
-        assert!(!unbalanced.is_feasible() && !unbalanced.is_certified());
-        assert_eq!((unbalanced.objective(), unbalanced.dual_objective()), (0.125, 0.0));
-        assert!(!check(Bias::None, 1.0 + f64::EPSILON, &[]).is_certified());
-        assert!(!check(Bias::None, f64::NAN, &[]).is_certified());
-        assert!(!check(Bias::Constant, 0.0, &[f64::NAN]).is_certified());
     }
 }

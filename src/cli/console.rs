@@ -34,13 +34,13 @@ pub(super) fn print(text: &str) -> Result<()> {
     }
 }
 
-/// A bar that fills as the gap falls, by orders of magnitude. It shows only on a terminal.
-pub(super) struct GapBar(ProgressBar);
+/// A bar that shows only on a terminal. In a fit it fills as the gap falls, by orders of magnitude.
+pub(super) struct Bar(ProgressBar);
 
-impl GapBar {
+impl Bar {
     pub fn new(is_quiet: bool) -> Self {
         let bar = if is_quiet { ProgressBar::hidden() } else { ProgressBar::new(BAR_LENGTH) };
-        if let Ok(style) = ProgressStyle::with_template("fitting [{bar:30}] {msg}  {elapsed}") {
+        if let Ok(style) = ProgressStyle::with_template("{prefix} [{bar:30}] {msg}  {elapsed}") {
             bar.set_style(style.progress_chars("=> "));
         }
         if !bar.is_hidden() {
@@ -51,17 +51,36 @@ impl GapBar {
 
     pub fn follower(&self, tol: f64) -> Arc<dyn Fn(Progress) + Send + Sync> {
         let bar = self.0.clone();
-        Arc::new(move |Progress { relative_gap, finished, machines }| {
-            let share = (finished as f64 + (relative_gap.ln() / tol.ln()).clamp(0.0, 1.0)) / machines as f64;
-            bar.set_position(bar.position().max((share * BAR_LENGTH as f64) as u64));
-            let pairs = if machines > 1 { format!(", {finished} of {machines} pairs done") } else { String::new() };
-            bar.set_message(format!("gap {relative_gap:.1e}, goal {tol:.0e}{pairs}"));
+        Arc::new(move |progress| {
+            let (stage, share, message) = describe(progress, tol);
+            let floor = if bar.prefix() == stage { bar.position() } else { 0 };
+            bar.set_prefix(stage);
+            bar.set_position(floor.max((share * BAR_LENGTH as f64) as u64));
+            bar.set_message(message);
         })
     }
 }
 
-impl Drop for GapBar {
+impl Drop for Bar {
     fn drop(&mut self) {
         self.0.finish_and_clear();
+    }
+}
+
+/// What is going on, the share of it that is done, and the details.
+fn describe(progress: Progress, tol: f64) -> (&'static str, f64, String) {
+    match progress {
+        Progress::Fitting { relative_gap, finished, machines } => {
+            let share = (finished as f64 + (relative_gap.ln() / tol.ln()).clamp(0.0, 1.0)) / machines as f64;
+            let pairs = if machines > 1 { format!(", {finished} of {machines} pairs done") } else { String::new() };
+            ("fitting", share, format!("gap {relative_gap:.1e}, goal {tol:.0e}{pairs}"))
+        }
+        // The number of trials is not known in advance, so the bar only approaches its end.
+        Progress::Searching { trials, rows } => {
+            ("searching", trials as f64 / (trials + 25) as f64, format!("{trials} settings tried, now on {rows} rows"))
+        }
+        Progress::Refitting { finished, total } => {
+            ("refitting", finished as f64 / total as f64, format!("{finished} of {total} rows left out"))
+        }
     }
 }

@@ -3,12 +3,12 @@
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::args::{Loaded, OutputArgs, ProblemArgs, SolvingArgs};
-use super::summary::rounded;
+use super::args::{OutputArgs, SolvingArgs};
+use super::text::rounded;
+use super::training::{Loaded, ProblemArgs};
 use super::{DONE, NOT_CERTIFIED, console};
 use crate::error::Result;
 use crate::oracle::{self, Entry, Outcome};
-use crate::solver::Options;
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -23,12 +23,10 @@ pub(super) struct Crosscheck {
 
 impl Crosscheck {
     pub fn run(&self) -> Result<u8> {
-        let options = self.solving.options()?;
-        let check = options.with_threads(|| {
-            let Loaded { problem, origin, .. } = self.problem.load(self.printing.quiet)?;
-            oracle::crosscheck(&problem, &Options { threads: None, ..options.clone() })
-                .map_err(|error| origin.locate(error))
-        })??;
+        let check = self.solving.run(|options| {
+            let Loaded { problem, origin, .. } = self.problem.load(false, self.printing.quiet)?;
+            oracle::crosscheck(&problem, &options).map_err(|error| origin.locate(error))
+        })?;
         self.printing.print(|| as_json(&check), || as_text(&check))?;
         if !check.is_compared() {
             console::say(

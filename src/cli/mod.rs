@@ -3,10 +3,17 @@
 mod args;
 mod console;
 mod crosscheck;
+mod diagnose;
 mod fit;
 mod interrupt;
 mod predict;
+mod report;
+mod saving;
+mod settings;
 mod summary;
+mod text;
+mod training;
+mod tune;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -37,6 +44,10 @@ enum Command {
     Fit(Box<fit::Fit>),
     /// Write a model's predictions as CSV
     Predict(predict::Predict),
+    /// Choose C, gamma and the loss's width, then fit, certify and save
+    Tune(Box<tune::Tune>),
+    /// Degrees of freedom, leverages, leave-one-out predictions, criteria and derivatives
+    Diagnose(Box<diagnose::Diagnose>),
     /// Solve with every independent solver that applies, and compare
     Crosscheck(Box<crosscheck::Crosscheck>),
 }
@@ -55,6 +66,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let result = match cli.command {
         Command::Fit(fit) => fit.run(),
         Command::Predict(predict) => predict.run(),
+        Command::Tune(tune) => tune.run(),
+        Command::Diagnose(diagnose) => diagnose.run(),
         Command::Crosscheck(crosscheck) => crosscheck.run(),
     };
     match result {

@@ -1,4 +1,4 @@
-//! What `fit` tells the user: what was fitted, how well, and what the certificate promises.
+//! What the user is told of a fit: what was fitted, how well, and what the certificate promises.
 
 use std::path::Path;
 
@@ -6,7 +6,9 @@ use nalgebra::DMatrix;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::console::harmless;
+use super::console::{self, harmless};
+use super::text::{Fact, counted, listing, rounded, with_parameters};
+use super::training::Loaded;
 use crate::certificate::Certified;
 use crate::data::statistics::weighted_rows;
 use crate::error::Result;
@@ -31,46 +33,36 @@ impl Score {
             Some(values) => DMatrix::from_column_slice(values.len(), 1, values),
             None => fit.model().values_on_scaled(problem.x())?,
         };
-        let (predicted, y, weights) = (fit.model().predictions_from(&values), problem.y(), problem.weights());
+        Ok(Self::of(problem, &fit.model().predictions_from(&values)))
+    }
+
+    pub fn of(problem: &Problem, predicted: &[f64]) -> Self {
+        let (y, weights) = (problem.y(), problem.weights());
         let (rows, total) = (weighted_rows(weights), Sum::of(weights.iter().copied()));
         let mean = |of: &dyn Fn(usize) -> f64| Sum::of(rows.iter().map(|&i| weights[i] * of(i))) / total;
         if problem.formulation().classes.is_some() {
-            return Ok(Self::Classification { accuracy: mean(&|i| f64::from(predicted[i] == y[i])) });
+            return Self::Classification { accuracy: mean(&|i| f64::from(predicted[i] == y[i])) };
         }
         let (error, centre) = (mean(&|i| (y[i] - predicted[i]).powi(2)), mean(&|i| y[i]));
         let varies = rows.iter().any(|&i| y[i] != y[rows[0]]);
-        Ok(Self::Regression {
+        Self::Regression {
             rmse: error.sqrt(),
             r_squared: varies.then(|| 1.0 - error / mean(&|i| (y[i] - centre).powi(2))),
-        })
+        }
     }
 }
 
 pub(super) struct Summary<'a> {
     pub file: &'a ModelFile,
     pub parameters: Parameters,
-    pub problem: &'a Problem,
+    pub loaded: &'a Loaded,
     pub score: Option<Score>,
     pub path: &'a Path,
 }
 
-/// A number to this many significant digits, in whichever notation is easier to read.
-pub(super) fn rounded(value: f64, digits: usize) -> String {
-    let value: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
-    if value == 0.0 || (1e-4..1e9).contains(&value.abs()) { value.to_string() } else { format!("{value:e}") }
-}
-
-fn with_parameters(name: &str, parameters: &[(&str, f64)]) -> String {
-    parameters.iter().fold(name.to_owned(), |text, (name, value)| format!("{text}, {name} {}", rounded(*value, 6)))
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 impl Summary<'_> {
     fn n_rows(&self) -> usize {
-        weighted_rows(self.problem.weights()).len()
+        weighted_rows(self.loaded.problem.weights()).len()
     }
 
     fn n_support(&self) -> usize {
@@ -78,12 +70,12 @@ impl Summary<'_> {
     }
 
     fn class_names(&self) -> Option<Vec<String>> {
-        let classes = self.problem.formulation().classes.as_ref()?;
+        let classes = self.loaded.problem.formulation().classes.as_ref()?;
         Some((0..classes.labels().len()).map(|class| classes.name(class)).collect())
     }
 
     fn scale(&self) -> &'static str {
-        if self.problem.formulation().scaling.is_some() { "standard" } else { "none" }
+        if self.loaded.problem.formulation().scaling.is_some() { "standard" } else { "none" }
     }
 
     pub fn json(&self) -> Value {
@@ -94,13 +86,19 @@ impl Summary<'_> {
         object["n_rows"] = json!(self.n_rows());
         object["n_features"] = json!(self.file.model().n_features());
         object["classes"] = json!(self.class_names());
-        object["class_weights"] = json!(self.problem.formulation().classes.as_ref().map(|classes| classes.weights()));
+        object["class_weights"] =
+            json!(self.loaded.problem.formulation().classes.as_ref().map(|classes| classes.weights()));
         object["training"] = json!(self.score);
         object["model"] = json!(self.path.display().to_string());
         object
     }
 
-    pub fn text(&self) -> String {
+    pub fn text(&self, more: &[Fact]) -> String {
+        let (table, path) = (listing(&[&self.facts(), more].concat()), harmless(&self.path.display().to_string()));
+        format!("{}\n\n{table}\n{}\n\nSaved to {path}", self.heading(), self.promise())
+    }
+
+    pub fn facts(&self) -> Vec<Fact> {
         let Parameters { loss, kernel, bias, c, .. } = self.parameters;
         let mut rows = Vec::new();
         rows.extend(self.classes().map(|classes| ("classes", classes)));
@@ -116,12 +114,10 @@ impl Summary<'_> {
             self.score.map(|score| ("training fit", format!("{} (expect worse on new rows)", describe(score)))),
         );
         rows.push(("objective", rounded(self.file.record().objective, 9)));
-        let table: String = rows.iter().map(|(name, value)| format!("  {name:<17}{}\n", harmless(value))).collect();
-        let path = harmless(&self.path.display().to_string());
-        format!("{}\n\n{table}\n{}\n\nSaved to {path}", self.heading(), self.promise())
+        rows
     }
 
-    fn heading(&self) -> String {
+    pub fn heading(&self) -> String {
         let task = if self.class_names().is_some() { "Classification" } else { "Regression" };
         let target = match self.file.schema() {
             Some(Schema::Table(table)) => format!(" of {:?}", table.target()),
@@ -135,7 +131,7 @@ impl Summary<'_> {
     }
 
     fn classes(&self) -> Option<String> {
-        let (names, weights) = (self.class_names()?, self.problem.formulation().classes.as_ref()?.weights());
+        let (names, weights) = (self.class_names()?, self.loaded.problem.formulation().classes.as_ref()?.weights());
         let weighted = |(name, &weight): (&String, &f64)| match weight {
             1.0 => name.clone(),
             _ => format!("{name} (weight {})", rounded(weight, 6)),
@@ -148,7 +144,7 @@ impl Summary<'_> {
         })
     }
 
-    fn promise(&self) -> String {
+    pub fn promise(&self) -> String {
         let record = self.file.record();
         let (gap, tol) = (format!("{:.1e}", record.relative_gap), rounded(self.parameters.tol, 6));
         let verdict = match record.stopped {
@@ -164,7 +160,11 @@ impl Summary<'_> {
         )
     }
 
-    pub fn warnings(&self) -> Vec<String> {
+    pub fn warn(&self) {
+        self.warnings().iter().for_each(|warning| console::say("warning", warning));
+    }
+
+    fn warnings(&self) -> Vec<String> {
         let remedy = |why: Stop| match why {
             Stop::Stalled | Stop::IterationLimit => "scale the features, lower C, or accept this gap with --tol",
             Stop::TimeLimit => "raise --time-limit, or accept this gap with --tol",
@@ -182,7 +182,7 @@ impl Summary<'_> {
     }
 }
 
-fn describe(score: Score) -> String {
+pub(super) fn describe(score: Score) -> String {
     match score {
         Score::Classification { accuracy } => format!("{}% right", rounded(100.0 * accuracy, 4)),
         Score::Regression { rmse, r_squared } => {

@@ -3,7 +3,10 @@
 mod linear;
 pub(crate) mod low_rank;
 mod pointwise;
+mod shared;
 mod spline;
+mod stored;
+pub(crate) mod system;
 mod tiled;
 
 #[cfg(test)]
@@ -12,7 +15,9 @@ mod tests;
 use faer::MatMut;
 
 use crate::data::Selection;
-use crate::kernel::{CubicSpline, Kernel, KernelSpec};
+use crate::kernel::{CubicSpline, Kernel, KernelSpec, Polynomial};
+use crate::numeric::{Sum, non_zeros};
+pub(crate) use shared::{DistinctRows, Shared};
 pub(crate) use tiled::Real;
 
 /// How much speed a product gives up for accuracy.
@@ -64,6 +69,11 @@ pub(crate) trait Gram: Sync {
     fn rank_bound(&self) -> usize {
         usize::MAX
     }
+
+    /// Whether an entry takes longer to compute than to fetch from memory.
+    fn is_costly(&self) -> bool {
+        false
+    }
 }
 
 impl dyn Gram + '_ {
@@ -85,6 +95,34 @@ pub(crate) fn between<'a>(kernel: &'a dyn Kernel, rows: Selection<'a>, centres: 
         _ => tiled::Tiled::new(plain).map(|tiled| Box::new(tiled) as _),
     };
     special.unwrap_or_else(|| Box::new(plain))
+}
+
+/// `∂K/∂γ` times the coefficients, on every row. `None` for a kernel without a `γ`.
+pub(crate) fn gamma_derivative(kernel: &dyn Kernel, rows: Selection<'_>, a: &[f64]) -> Option<Vec<f64>> {
+    let (all, (columns, a)) = ((0..rows.len()).collect::<Vec<_>>(), non_zeros(a.iter().copied()));
+    let times_a = |gram: &dyn Gram| gram.product(&all, &columns, &a, Precision::Double).values;
+    match kernel.spec()? {
+        KernelSpec::Polynomial { gamma, coef0, degree } => {
+            // γ·∂K/∂γ is degree·(B^degree − coef0·B^(degree − 1)), for the base B.
+            let lower = match Polynomial::new(gamma, coef0, degree - 1) {
+                Ok(lower) => times_a(between(&lower, rows, rows).as_ref()),
+                Err(_) => vec![Sum::of(a.iter().copied()); rows.len()],
+            };
+            let whole = times_a(between(kernel, rows, rows).as_ref());
+            Some(
+                whole
+                    .iter()
+                    .zip(lower)
+                    .map(|(whole, lower)| f64::from(degree) * (whole - coef0 * lower) / gamma)
+                    .collect(),
+            )
+        }
+        KernelSpec::Rbf { gamma } | KernelSpec::Laplacian { gamma } | KernelSpec::Matern { gamma, .. } => {
+            let tiled = tiled::Tiled::new(pointwise::Pointwise { kernel, rows, centres: rows })?.differentiated();
+            Some(times_a(&tiled).iter().map(|value| value / gamma).collect())
+        }
+        _ => None,
+    }
 }
 
 /// How many rows one task should take, each against `columns` entries.

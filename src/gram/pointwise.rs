@@ -51,4 +51,8 @@ impl Gram for Pointwise<'_> {
         let (values, errors) = rows.par_iter().with_min_len(rows_per_task(columns.len())).map(one_row).unzip();
         Product { values, errors }
     }
+
+    fn is_costly(&self) -> bool {
+        true
+    }
 }

@@ -123,3 +123,21 @@ fn the_spline_product_matches_the_formula_inside_and_outside_its_range() {
         );
     }
 }
+
+#[test]
+fn a_shared_matrix_serves_any_part_whether_it_is_stored_or_not() {
+    let (x, y): (_, Vec<f64>) = (features(60, 40, 1.0, 0.0, 0), (0..60).map(|i| f64::from(i % 23 % 3)).collect());
+    let problem = crate::problem::Problem::builder(x, y).loss(crate::loss::Piecewise::hinge()).build().unwrap();
+    let (distinct, rest) = (super::DistinctRows::new(&problem), problem.without(&[0, 5, 23, 46]).unwrap());
+    let part = rest.part(1);
+    let (own, rows) = (between(part.kernel, part.rows(), part.centres()), (0..part.len()).collect::<Vec<_>>());
+    for memory in [0, 1 << 20] {
+        let shared = distinct.share(part.kernel, memory);
+        let gram: &dyn Gram = &shared.on(&part);
+        assert!((gram.matrix(&rows, &[3, 1]) - own.matrix(&rows, &[3, 1])).norm_max() < 1e-14);
+        let [found, expected] =
+            [gram, own.as_ref()].map(|gram| gram.product(&rows[2..], &[3, 1], &[2.0, -1.0], Precision::Bounded));
+        approx::assert_abs_diff_eq!(found.values[..], expected.values[..], epsilon = 1e-14);
+        assert_eq!((gram.diagonal(), found.errors.len()), (own.diagonal(), rows.len() - 2));
+    }
+}

@@ -6,11 +6,12 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::source::Source;
-use super::{DataOptions, Format, LibsvmSchema, TableSchema, libsvm, table};
+use super::{DataOptions, Format, LibsvmSchema, ModelFile, TableSchema, libsvm, table};
 use crate::data::Features;
 use crate::error::{Error, Place, Result};
+use crate::kernel::KernelSpec;
 use crate::loss::LossName;
-use crate::problem::{Problem, ProblemBuilder};
+use crate::problem::{Classes, Formulation, Problem, ProblemBuilder};
 
 /// How a file's rows became features, so that new rows can be read the same way.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +21,16 @@ pub enum Schema {
     Table(TableSchema),
     /// A LIBSVM file.
     Libsvm(LibsvmSchema),
+}
+
+impl Schema {
+    /// The error for a file of the other kind.
+    pub(super) fn other_kind(&self, file: &Place) -> Error {
+        file.error(match self {
+            Self::Table(_) => "this is a LIBSVM file, but the model was fitted on a table; give it a table",
+            Self::Libsvm(_) => "this is a table, but the model was fitted on a LIBSVM file; give it such a file",
+        })
+    }
 }
 
 /// Where rows came from.
@@ -70,7 +81,21 @@ impl Dataset {
     ///
     /// Fails, naming the line and the column, on anything that cannot be read without guessing.
     pub fn read(path: &Path, options: &DataOptions) -> Result<Self> {
-        Self::from_source(Source::open(path)?, options)
+        Self::from_source(Source::open(path)?, options, None)
+    }
+
+    /// Reads a model's training data again, as it was read then but for the options that are given.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Dataset::read`], and if the file is of another kind or lacks one of the model's columns.
+    pub fn read_for(model: &ModelFile, path: &Path, options: &DataOptions) -> Result<Self> {
+        let Formulation { kernel, classes, .. } = model.model().formulation();
+        let options = match model.schema() {
+            Some(Schema::Table(table)) => table.recall(options, classes.as_ref().is_some_and(Classes::are_named)),
+            _ => DataOptions { precomputed: kernel.spec() == Some(KernelSpec::Precomputed), ..options.clone() },
+        };
+        Self::from_source(Source::open(path)?, &options, model.schema())
     }
 
     /// Like [`Dataset::read`], from any bytes. `name` is for messages.
@@ -79,12 +104,19 @@ impl Dataset {
     ///
     /// As for [`Dataset::read`].
     pub fn from_reader(name: &str, bytes: impl Read + Send + Sync + 'static, options: &DataOptions) -> Result<Self> {
-        Self::from_source(Source::new(Place::file(name), bytes)?, options)
+        Self::from_source(Source::new(Place::file(name), bytes)?, options, None)
     }
 
-    fn from_source(source: Source, options: &DataOptions) -> Result<Self> {
-        if options.format.map_or_else(|| !libsvm::is_libsvm(&source.head), |format| format == Format::Table) {
-            return table::read_training(source, options);
+    fn from_source(source: Source, options: &DataOptions, known: Option<&Schema>) -> Result<Self> {
+        let is_table =
+            options.format.map_or_else(|| !libsvm::is_libsvm(&source.head), |format| format == Format::Table);
+        match (is_table, known) {
+            (true, None) => return table::read_training(source, options, None),
+            (true, Some(Schema::Table(known))) => return table::read_training(source, options, Some(known)),
+            (_, Some(known)) if is_table || matches!(known, Schema::Table(_)) => {
+                return Err(known.other_kind(&source.place));
+            }
+            _ => {}
         }
         let DataOptions { target, weight, drop, categorical, .. } = options;
         if target.is_some() || weight.is_some() || !drop.is_empty() || !categorical.is_empty() {

@@ -65,17 +65,11 @@ impl NewRows {
         let is_libsvm =
             options.format.map_or_else(|| libsvm::is_libsvm(&source.head), |format| format == Format::Libsvm);
         let reader = match model.schema() {
-            Some(Schema::Table(_)) if is_libsvm => {
-                return Err(source
-                    .place
-                    .error("this is a LIBSVM file, but the model was fitted on a table; give it a table"));
-            }
+            Some(schema @ Schema::Table(_)) if is_libsvm => return Err(schema.other_kind(&source.place)),
             Some(Schema::Table(schema)) => Reader::Table(Box::new(table::Encoder::new(source, schema, options)?)),
             // Rows of nothing but a label look like no format in particular.
-            Some(Schema::Libsvm(_)) if !is_libsvm && source.head.iter().any(|byte| b",;|".contains(byte)) => {
-                return Err(source
-                    .place
-                    .error("this is a table, but the model was fitted on a LIBSVM file; give it such a file"));
+            Some(schema @ Schema::Libsvm(_)) if !is_libsvm && source.head.iter().any(|byte| b",;|".contains(byte)) => {
+                return Err(schema.other_kind(&source.place));
             }
             Some(&Schema::Libsvm(schema)) => {
                 let precomputed = model.model().formulation().kernel.spec() == Some(KernelSpec::Precomputed);

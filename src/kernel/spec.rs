@@ -68,6 +68,19 @@ impl KernelSpec {
         }
     }
 
+    /// With another value for one of its [`KernelSpec::parameters`]. Any other name changes nothing.
+    pub(crate) fn with(mut self, name: &str, value: f64) -> Self {
+        match (&mut self, name) {
+            (Self::Polynomial { gamma: field, .. } | Self::Matern { gamma: field, .. }, "gamma")
+            | (Self::Rbf { gamma: field } | Self::Laplacian { gamma: field }, "gamma")
+            | (Self::Polynomial { coef0: field, .. }, "coef0")
+            | (Self::Matern { nu: field, .. }, "nu") => *field = value,
+            (Self::Polynomial { degree, .. }, "degree") => *degree = value as u32,
+            _ => {}
+        }
+        self
+    }
+
     /// The kernel itself. Fails if a parameter is out of range.
     pub fn build(self) -> Result<SharedKernel> {
         Ok(match self {

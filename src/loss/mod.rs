@@ -139,6 +139,12 @@ pub trait Loss: Debug + Send + Sync {
 /// A loss that problems and models can share.
 pub type SharedLoss = Arc<dyn Loss>;
 
+/// The points where the slope jumps, with the slopes on either side.
+pub(crate) fn kinks(loss: &dyn Loss) -> Vec<(f64, Interval)> {
+    let with_slopes = loss.knots().into_iter().map(|knot| (knot, loss.derivatives(knot)));
+    with_slopes.filter(|(_, slopes)| slopes.low < slopes.high).collect()
+}
+
 /// The gap by its definition, plus what the cancellation can have cost.
 fn padded_gap(loss: &(impl Loss + ?Sized), u: f64, t: f64) -> f64 {
     let (value, conjugate) = (loss.value(u), loss.conjugate(t));

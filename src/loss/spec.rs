@@ -102,6 +102,26 @@ impl LossSpec {
         }
     }
 
+    /// With another value for one of its [`LossSpec::parameters`]. Any other name changes nothing.
+    pub(crate) fn with(mut self, name: &str, value: f64) -> Self {
+        match (&mut self, name) {
+            (Self::Huber { delta: field }, "delta")
+            | (Self::SoftHinge { sharpness: field }, "sharpness")
+            | (
+                Self::SoftEpsilonInsensitive { sharpness: field, .. } | Self::Ultraflat { sharpness: field, .. },
+                "sharpness",
+            )
+            | (
+                Self::SoftEpsilonInsensitive { epsilon: field, .. } | Self::Ultraflat { epsilon: field, .. },
+                "epsilon",
+            )
+            | (Self::EpsilonInsensitive { epsilon: field } | Self::SymmetricLogistic { epsilon: field }, "epsilon")
+            | (Self::Pinball { quantile: field }, "quantile") => *field = value,
+            _ => {}
+        }
+        self
+    }
+
     /// The loss itself. Fails if a parameter is out of range.
     pub fn build(self) -> Result<SharedLoss> {
         Ok(match self {

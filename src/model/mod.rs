@@ -35,6 +35,12 @@ pub struct Machine {
     coefficients: Vec<f64>,
 }
 
+/// One coefficient for each of a problem's rows, and the bias.
+pub(crate) struct Coefficients {
+    pub a: Vec<f64>,
+    pub b: Vec<f64>,
+}
+
 impl Machine {
     /// Shares each coefficient of a part among the equal rows that it stands for, by weight.
     /// `support` holds rows of the problem until [`Model::new`] renumbers them.
@@ -51,6 +57,18 @@ impl Machine {
         terms.sort_unstable_by_key(|term| term.0);
         let (support, coefficients) = terms.into_iter().unzip();
         Self { classes: part.classes, bias: b.to_vec(), support, coefficients }
+    }
+
+    /// The coefficient of each of `n` rows, where `row_of` finds the row of an entry of `support`.
+    pub(crate) fn by_row(&self, n: usize, row_of: impl Fn(usize) -> usize) -> Coefficients {
+        let mut a = vec![0.0; n];
+        self.support.iter().zip(&self.coefficients).for_each(|(&j, &value)| a[row_of(j)] = value);
+        Coefficients { a, b: self.bias.clone() }
+    }
+
+    /// The machine for these classes, among some that are in order.
+    pub(crate) fn find(machines: &[Self], classes: Option<[usize; 2]>) -> Option<&Self> {
+        machines.binary_search_by_key(&classes, Self::classes).ok().map(|k| &machines[k])
     }
 
     /// The negative and the positive class, as positions in [`Classes`](crate::problem::Classes).
@@ -119,6 +137,17 @@ impl Model {
         } else {
             Ok(Self { formulation, expansion })
         }
+    }
+
+    /// The coefficients for a part, if the support vectors are those rows of its problem.
+    pub(crate) fn coefficients_for(&self, part: &Part<'_>) -> Option<Coefficients> {
+        let (rows, centres) = (self.support_rows(), part.problem.centres());
+        let machine = Machine::find(self.machines(), part.classes)?;
+        let is_in_place = |&j: &usize| {
+            rows[j] < centres.n_rows() && self.support_vectors().row(j).non_zeros().eq(centres.row(rows[j]).non_zeros())
+        };
+        let fits = machine.bias.len() == part.span.psi().ncols() && machine.support.iter().all(is_in_place);
+        fits.then(|| machine.by_row(centres.n_rows(), |j| rows[j]))
     }
 
     pub(crate) fn expansion(&self) -> &Expansion {

@@ -2,7 +2,9 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::cholesky::llt_pivoting::factor as pivoted;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::linalg::{matmul::matmul, triangular_solve};
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
@@ -46,6 +48,10 @@ pub(crate) fn scaled_rows(matrix: MatRef<'_, f64>, rows: &[usize], factor: impl 
     Mat::from_fn(rows.len(), matrix.ncols(), |k, j| factor(k) * matrix[(rows[k], j)])
 }
 
+pub(crate) fn squared_column_norms(matrix: MatRef<'_, f64>) -> Vec<f64> {
+    matrix.col_iter().map(|column| column.squared_norm_l2()).collect()
+}
+
 /// The lower triangle of `matrixᵀ · matrix`.
 pub(crate) fn cross_product(matrix: MatRef<'_, f64>) -> Mat<f64> {
     let size = matrix.ncols();
@@ -60,6 +66,20 @@ pub(crate) fn cross_product(matrix: MatRef<'_, f64>) -> Mat<f64> {
 pub(crate) fn solve_lower(lower: MatRef<'_, f64>, right: MatMut<'_, f64>) {
     let threads = threads_for(lower.nrows() * lower.nrows() * (right.ncols().saturating_sub(1)));
     triangular_solve::solve_lower_triangular_in_place(lower, right, threads);
+}
+
+/// `right ← upper⁻¹ · right`, for an upper triangular matrix.
+pub(crate) fn solve_upper(upper: MatRef<'_, f64>, right: MatMut<'_, f64>) {
+    let threads = threads_for(upper.nrows() * upper.nrows() * (right.ncols().saturating_sub(1)));
+    triangular_solve::solve_upper_triangular_in_place(upper, right, threads);
+}
+
+/// `triangle · right`, where `shape` says which half of the first is read.
+pub(crate) fn triangular_product(triangle: MatRef<'_, f64>, shape: BlockStructure, right: MatRef<'_, f64>) -> Mat<f64> {
+    let (mut result, full) = (Mat::zeros(right.nrows(), right.ncols()), BlockStructure::Rectangular);
+    let threads = threads_for(right.nrows() * right.nrows() * right.ncols().saturating_sub(1) / 2);
+    triangular::matmul(result.as_mut(), full, Accum::Replace, triangle, shape, right, full, 1.0, threads);
+    result
 }
 
 /// The Cholesky factor of a positive definite matrix.
@@ -78,8 +98,36 @@ impl Cholesky {
 
     pub fn solve(&self, mut right: MatMut<'_, f64>) {
         solve_lower(self.0.as_ref(), right.as_mut());
-        let threads = threads_for(self.0.nrows() * self.0.nrows() * (right.ncols().saturating_sub(1)));
-        triangular_solve::solve_upper_triangular_in_place(self.0.transpose(), right, threads);
+        solve_upper(self.0.transpose(), right);
+    }
+
+    /// The factor on the rows of a semidefinite matrix that the others do not explain to within
+    /// `cutoff` of their diagonal, and those rows in the factor's order.
+    pub fn of_independent_rows(mut matrix: Mat<f64>, cutoff: f64) -> (Self, Vec<usize>) {
+        let size = matrix.nrows();
+        let roots: Vec<f64> = (0..size).map(|j| matrix[(j, j)].max(f64::MIN_POSITIVE).sqrt()).collect();
+        (0..size).for_each(|j| (j..size).for_each(|i| matrix[(i, j)] = matrix[(i, j)] / roots[i] / roots[j]));
+        let (mut order, mut places, threads) =
+            (vec![0_usize; size], vec![0; size], threads_for(size * size * size / 12));
+        let mut scratch =
+            MemBuffer::new(pivoted::cholesky_in_place_scratch::<usize, f64>(size, threads, Default::default()));
+        let stack = MemStack::new(&mut scratch);
+        let found =
+            pivoted::cholesky_in_place(matrix.as_mut(), &mut order, &mut places, threads, stack, Default::default());
+        let most = found.map_or(0, |(found, _)| found.rank);
+        let rank = (0..most).take_while(|&j| matrix[(j, j)].powi(2) > cutoff).count();
+        order.truncate(rank);
+        matrix.truncate(rank, rank);
+        (0..rank).for_each(|j| (j..rank).for_each(|i| matrix[(i, j)] *= roots[order[i]]));
+        (Self(matrix), order)
+    }
+
+    /// The inverse of the factor, with zeros above its diagonal.
+    pub fn inverse_factor(self) -> Mat<f64> {
+        let size = self.0.nrows();
+        let mut inverse = Mat::zeros(size, size);
+        invert_lower_triangular(inverse.as_mut(), self.0.as_ref(), threads_for(size * size * size / 12));
+        inverse
     }
 }
 
@@ -105,6 +153,11 @@ impl Spectrum {
 
     pub fn range(&self) -> MatRef<'_, f64> {
         self.vectors.get(.., self.vectors.ncols() - self.values.len()..)
+    }
+
+    /// The basis of the range in which the matrix is the identity.
+    pub fn whitening(&self) -> Mat<f64> {
+        Mat::from_fn(self.vectors.nrows(), self.values.len(), |i, j| self.range()[(i, j)] / self.values[j].sqrt())
     }
 
     pub fn null_space(&self) -> MatRef<'_, f64> {

@@ -4,11 +4,11 @@ use nalgebra::DVector;
 
 use crate::certificate::Certified;
 use crate::error::Error;
-use crate::model::{Machine, Model};
+use crate::model::{Coefficients, Machine, Model};
 use crate::names::named_enum;
 use crate::problem::Problem;
 use crate::reference::{Declined, Instance, Solution, dual_qp, fixed_point, smooth};
-use crate::solver::{Coefficients, FitError, Options, adopt};
+use crate::solver::{FitError, Options, adopt};
 
 named_enum! {
     /// A way to solve a problem. All but the first are references, for small problems.

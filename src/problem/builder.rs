@@ -32,6 +32,9 @@ pub struct ProblemBuilder {
     c: Option<f64>,
     /// `None` leaves every column as it is.
     unscaled_columns: Option<Vec<usize>>,
+    /// A model's scaling and classes, to be kept as they are.
+    known_scaling: Option<Scaling>,
+    known_classes: Option<Classes>,
 }
 
 /// What follows from the target alone.
@@ -57,6 +60,8 @@ impl ProblemBuilder {
             bias: None,
             c: None,
             unscaled_columns: None,
+            known_scaling: None,
+            known_classes: None,
         }
     }
 
@@ -83,6 +88,14 @@ impl ProblemBuilder {
     /// Sets the loss, the kernel and the bias from values that are already shared.
     pub fn shared(self, loss: SharedLoss, kernel: SharedKernel, bias: SharedBasis) -> Self {
         Self { loss: Some(loss), kernel: Some(kernel), bias: Some(bias), ..self }
+    }
+
+    /// Poses the problem that a model was fitted to: its loss, kernel, bias, `C`, class weights and scaling.
+    pub fn formulation(self, formulation: Formulation) -> Self {
+        let Formulation { loss, kernel, bias, c, classes, scaling } = formulation;
+        Self { known_scaling: scaling, known_classes: classes, unscaled_columns: None, ..self }
+            .shared(loss, kernel, bias)
+            .c(c)
     }
 
     /// Sets `C`, the weight of the loss against the penalty.
@@ -129,7 +142,7 @@ impl ProblemBuilder {
         x.require_usable()?;
         let named_kernel = self.kernel.as_ref().map_or(settings.kernel, |kernel| kernel.spec().map(KernelSpec::name));
         let unscaled_columns = self.unscaled_columns.filter(|_| named_kernel != Some(KernelName::Precomputed));
-        let scaling = unscaled_columns.map(|unscaled| Scaling::new(&x, &weights, unscaled));
+        let scaling = self.known_scaling.or_else(|| Some(Scaling::new(&x, &weights, unscaled_columns?)));
         if let Some(scaling) = &scaling {
             x = scaling.apply(&x)?;
         }
@@ -138,16 +151,13 @@ impl ProblemBuilder {
         let bias = self.bias.unwrap_or_else(|| Arc::new(settings.bias_for(kernel.spec())));
         require_fitting_shape(&x, kernel.spec(), bias.as_ref())?;
         let c = positive("C", self.c.unwrap_or(settings.c_for(loss.task(), loss.spec(), spread)))?;
-        let pairs = match &classes {
-            Some(classes) => classes.pairs(&y, &weights)?.into_iter().map(Some).collect(),
-            None => vec![None],
-        };
+        let pairs = Classes::pairs(classes.as_ref(), &y, &weights)?;
         let row_numbers = (kernel.spec() == Some(KernelSpec::Precomputed))
             .then(|| Features::dense((0..y.len()).map(|i| i as f64).collect::<Vec<_>>(), 1))
             .transpose()?;
         let groups = Groups::new(&x, &y, &weights);
         let formulation = Formulation { loss, kernel, bias, c, classes, scaling };
-        let problem = Problem { formulation, x, row_numbers, y, weights, groups, pairs };
+        let problem = Problem { formulation, x: Arc::new(x), row_numbers, y, weights, groups, pairs };
         require_usable_products(&problem)?;
         definiteness::check(&problem)?;
         existence::check(&problem)?;
@@ -171,7 +181,10 @@ impl ProblemBuilder {
                 "{conflict}, but the loss is for regression; choose a classification loss, such as hinge"
             )));
         }
-        let classes = Classes::new(&self.y, self.class_names.as_deref(), &weights, &self.class_weights)?;
+        let mut classes = Classes::new(&self.y, self.class_names.as_deref(), &weights, &self.class_weights)?;
+        if let Some(known) = &self.known_classes {
+            classes = classes.weighed_as(known)?;
+        }
         for (weight, class) in weights.iter_mut().zip(self.y.iter().filter_map(|&label| classes.position(label))) {
             *weight *= classes.weights()[class];
         }
@@ -212,7 +225,7 @@ impl ProblemBuilder {
     }
 }
 
-fn require_some_weight(weights: &[f64]) -> Result<()> {
+pub(super) fn require_some_weight(weights: &[f64]) -> Result<()> {
     if weights.iter().any(|&weight| weight > 0.0) { Ok(()) } else { Err(Error::NoWeight) }
 }
 
@@ -235,7 +248,7 @@ fn require_fitting_shape(x: &Features, kernel: Option<KernelSpec>, bias: &dyn Ba
 }
 
 /// Checks the numbers that come from combining the input: `C·w` and `ψ(x)`.
-fn require_usable_products(problem: &Problem) -> Result<()> {
+pub(super) fn require_usable_products(problem: &Problem) -> Result<()> {
     let Formulation { bias, c, .. } = &problem.formulation;
     let mut psi = vec![0.0; bias.size(problem.x.n_columns())];
     for row in weighted_rows(&problem.weights) {

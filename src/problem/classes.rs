@@ -91,14 +91,25 @@ impl Classes {
         totals.into_iter().map(Sum::value).collect()
     }
 
-    /// Each pair of classes that have weight.
-    pub(super) fn pairs(&self, y: &[f64], weights: &[f64]) -> Result<Vec<[usize; 2]>> {
-        let present = crate::data::statistics::weighted_rows(&self.totals(y, weights));
+    /// Each pair of classes that have weight; a single `None` if there are no classes.
+    pub(super) fn pairs(classes: Option<&Self>, y: &[f64], weights: &[f64]) -> Result<Vec<Option<[usize; 2]>>> {
+        let Some(classes) = classes else {
+            return Ok(vec![None]);
+        };
+        let present = crate::data::statistics::weighted_rows(&classes.totals(y, weights));
         if let [only] = present[..] {
-            return Err(Error::OneClass { label: self.name(only) });
+            return Err(Error::OneClass { label: classes.name(only) });
         }
         let with_later = |(k, &negative): (usize, &usize)| present[k + 1..].iter().map(move |&later| [negative, later]);
-        Ok(present.iter().enumerate().flat_map(with_later).collect())
+        Ok(present.iter().enumerate().flat_map(with_later).map(Some).collect())
+    }
+
+    /// Takes the weights of a model's classes, which must be these.
+    pub(super) fn weighed_as(self, known: &Self) -> Result<Self> {
+        if (&self.labels, &self.names) == (&known.labels, &known.names) {
+            return Ok(known.clone());
+        }
+        Err(Error::Shape("the classes are not those of the model; give the data that it was fitted on".into()))
     }
 
     /// The labels, in ascending order.

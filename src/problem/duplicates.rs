@@ -34,8 +34,19 @@ impl Groups {
         Self { ends: ends.collect(), rows: hashed.into_iter().map(|(_, i)| i).collect() }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &[usize]> {
-        let starts = std::iter::once(&0).chain(&self.ends);
-        starts.zip(&self.ends).map(|(&start, &end)| &self.rows[start..end])
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[usize]> {
+        let start = |k: usize| k.checked_sub(1).map_or(0, |before| self.ends[before]);
+        self.ends.iter().enumerate().map(move |(k, &end)| &self.rows[start(k)..end])
+    }
+
+    /// The same groups, less the rows that no longer have weight.
+    pub fn still_weighted(&self, weights: &[f64]) -> Self {
+        let (mut rows, mut ends) = (Vec::new(), vec![0]);
+        for group in self.iter() {
+            rows.extend(group.iter().filter(|&&row| weights[row] > 0.0));
+            ends.push(rows.len());
+        }
+        ends.dedup();
+        Self { rows, ends: ends.split_off(1) }
     }
 }

@@ -8,6 +8,9 @@ mod existence;
 mod part;
 mod settings;
 mod span;
+mod variants;
+
+use std::sync::Arc;
 
 pub use builder::ProblemBuilder;
 pub use classes::{ClassWeights, Classes};
@@ -44,7 +47,7 @@ pub struct Formulation {
 #[derive(Clone, Debug)]
 pub struct Problem {
     formulation: Formulation,
-    x: Features,
+    x: Arc<Features>,
     /// What stands for each row as a support vector, where that is not the row itself.
     row_numbers: Option<Features>,
     y: Vec<f64>,
@@ -83,7 +86,12 @@ impl Problem {
 
     /// The rows in the form that a kernel takes as its second argument.
     pub(crate) fn centres(&self) -> &Features {
-        self.row_numbers.as_ref().unwrap_or(&self.x)
+        self.row_numbers.as_ref().unwrap_or(self.x())
+    }
+
+    /// The rows that have weight, with equal ones together, in an order of which any run is a fair sample.
+    pub(crate) fn groups(&self) -> impl ExactSizeIterator<Item = &[usize]> {
+        self.groups.iter()
     }
 
     pub(crate) fn n_parts(&self) -> usize {

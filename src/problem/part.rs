@@ -81,6 +81,20 @@ impl<'a> Part<'a> {
         self.dual_box.scaled(self.sign(i) * self.c[i])
     }
 
+    /// Adds up coefficients that are given for the problem's rows, and keeps them within bounds.
+    pub fn merged(&self, by_row: &[f64]) -> Vec<f64> {
+        let merged = |(i, rows): (usize, &&[usize])| self.bounds(i).clamp(Sum::of(rows.iter().map(|&row| by_row[row])));
+        self.members.iter().enumerate().map(merged).collect()
+    }
+
+    /// The share of row `i`'s weight that one of its members has.
+    pub fn share(&self, i: usize, member: usize) -> f64 {
+        match self.members[i] {
+            [_] => 1.0,
+            _ => self.problem.formulation.c * self.problem.weights[member] / self.c[i],
+        }
+    }
+
     /// `t = α/c`. A coefficient at its bound gives the end of the dual box exactly.
     #[inline]
     pub fn slope_of(&self, i: usize, a: f64) -> f64 {

@@ -36,6 +36,31 @@ mod tests {
     use super::*;
     use crate::loss::LossSpec;
 
+    fn on_one_row(y: f64, c: f64) -> Instance {
+        let loss = LossSpec::EpsilonInsensitive { epsilon: 0.0 }.build().unwrap();
+        Instance {
+            kernel: dmatrix![1.0],
+            psi: nalgebra::DMatrix::zeros(1, 0),
+            y: dvector![y],
+            c: dvector![c],
+            loss,
+            rows: vec![0],
+        }
+    }
+
+    #[test]
+    fn the_gap_may_be_the_tolerance_of_the_objective_plus_the_rounding_at_kinks() {
+        let passes = |c: f64, shortfall: f64, tolerance: f64| {
+            accept(&on_one_row(4.0, c), Solution { a: dvector![4.0 - shortfall], b: dvector![] }, tolerance).is_ok()
+        };
+        // The gap is about (c − 4) times the shortfall, on an objective of 8.
+        assert_eq!([7.9e-6, 8.1e-6].map(|shortfall| passes(5.0, shortfall, 1e-6)), [true, false]);
+        // The slope jumps by 2 within 64 roundings of the target.
+        assert_eq!([60.0, 68.0].map(|roundings| passes(1e9, 4.0 * roundings * f64::EPSILON, 1e-9)), [true, false]);
+        let on_kink = Solution { a: dvector![4.0], b: dvector![] };
+        assert_eq!(rounding_at_kinks(&on_one_row(4.0, 3.0), &on_kink), 3.0 * 2.0 * 64.0 * 4.0 * f64::EPSILON);
+    }
+
     #[test]
     fn a_zero_gap_does_not_excuse_unbalanced_coefficients() {
         let (one, loss) = (dvector![1.0], LossSpec::Hinge.build().unwrap());

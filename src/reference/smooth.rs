@@ -149,3 +149,20 @@ fn line_search(slope: impl Fn(f64) -> f64) -> Option<f64> {
     }
     Some(high)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_line_search_stops_just_short_of_the_minimum() {
+        for minimum in [0.003, 0.3, 0.5, 0.98] {
+            let length = line_search(|length| 7.0 * (length - minimum)).unwrap();
+            assert!((0.99 * minimum..=minimum).contains(&length), "{length} for {minimum}");
+        }
+        assert_eq!(
+            [0.995, 2.0, 0.0, -1.0].map(|minimum| line_search(|length| length - minimum)),
+            [Some(1.0), Some(1.0), None, None]
+        );
+    }
+}

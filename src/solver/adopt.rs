@@ -5,17 +5,12 @@ use super::{FitError, Options, Proposal, balance, conclude};
 use crate::certificate::{Certified, Checked, Checker};
 use crate::error::Result;
 use crate::gram;
-use crate::numeric::{Sum, max_abs};
+use crate::model::Coefficients;
+use crate::numeric::max_abs;
 use crate::problem::{Part, Problem};
 
 /// Interior-point and iterative methods leave about this much on rows that should have nothing.
 const DUST: f64 = 1e-7;
-
-/// One coefficient for each of the problem's rows, and the bias.
-pub(crate) struct Coefficients {
-    pub a: Vec<f64>,
-    pub b: Vec<f64>,
-}
 
 /// Certifies what `propose` gives for each pair of classes, after making it exactly feasible.
 pub(crate) fn adopt(
@@ -26,15 +21,14 @@ pub(crate) fn adopt(
     options.validate()?;
     let check_part = |index: usize| {
         let part = problem.part(index);
-        Ok(check(&part, propose(part.classes)?, options.tol))
+        Ok(check(&part, propose(part.classes)?, options.tol).machine(&part))
     };
     conclude(problem, (0..problem.n_parts()).map(check_part).collect::<Result<_>>()?, None)
 }
 
 fn check(part: &Part<'_>, Coefficients { a, b }: Coefficients, tol: f64) -> Checked {
     let gram = gram::between(part.kernel, part.rows(), part.centres());
-    let merged = |(i, rows): (usize, &&[usize])| part.bounds(i).clamp(Sum::of(rows.iter().map(|&row| a[row])));
-    let a: Vec<f64> = part.members.iter().enumerate().map(merged).collect();
+    let a = part.merged(&a);
     let attempt = |dust: f64| {
         let least = dust * max_abs(&a);
         let mut proposal =

@@ -3,27 +3,46 @@
 #[cfg(feature = "reference")]
 mod adopt;
 mod balance;
+mod control;
 mod intercept;
 mod newton;
 mod options;
 mod outcome;
 mod rounds;
+mod start;
 mod working_set;
-
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
 #[cfg(feature = "reference")]
-pub(crate) use adopt::{Coefficients, adopt};
+pub(crate) use adopt::adopt;
+pub(crate) use control::Control;
 pub use options::{Options, Progress};
 pub use outcome::{FitError, Stop, Unfinished};
 
-use crate::certificate::{Certified, Checked, Verdict};
+use crate::certificate::{Certified, Checked, CheckedMachine, Verdict};
 use crate::error::Error;
 use crate::gram::{self, Gram};
+use crate::model::{Coefficients, Model};
 use crate::problem::{Part, Problem};
-use options::Control;
+
+/// Up to this many distinct rows a fit goes on to the limit of rounding, whatever the tolerance.
+const EXACT_ROWS: usize = 500;
+
+/// When a part is done.
+#[derive(Clone, Copy)]
+pub(crate) struct Finish {
+    /// The relative gap to certify.
+    pub tol: f64,
+    /// A smaller gap for Newton's method to go on to, or 0 for all that rounding allows.
+    pub polish: Option<f64>,
+}
+
+impl Finish {
+    pub fn usual(part: &Part<'_>, tol: f64) -> Self {
+        Self { tol, polish: (part.len() <= EXACT_ROWS).then_some(0.0) }
+    }
+}
 
 /// What every stage of the solver works on.
 #[derive(Clone, Copy)]
@@ -71,30 +90,59 @@ impl Problem {
     /// [`FitError::Unfinished`] holds the best model so far, if the fit stalls, runs out of time or
     /// is interrupted. [`FitError::Invalid`] means a bad option, or an objective that overflows.
     pub fn fit_with(&self, options: &Options) -> Result<Certified, FitError> {
-        options.validate()?;
-        options.with_threads(|| self.fit_parts(options))?
+        self.fit_starting(|_| None, options)
     }
 
-    fn fit_parts(&self, options: &Options) -> Result<Certified, FitError> {
-        let (started, finished) = (std::time::Instant::now(), AtomicUsize::new(0));
-        // Not the thread count, on which the solver's choices must not depend.
-        let memory = options.memory / self.n_parts().min(4);
+    /// Like [`Problem::fit_with`], from the coefficients of a model that was fitted to these rows
+    /// under other settings. Any other model is ignored: the start changes the time, not the optimum.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Problem::fit_with`].
+    pub fn fit_from(&self, start: &Model, options: &Options) -> Result<Certified, FitError> {
+        self.fit_starting(|part| Some(start.coefficients_for(part)?.rescaled(start.formulation().c, part)), options)
+    }
+
+    pub(crate) fn fit_starting(
+        &self,
+        start: impl Fn(&Part<'_>) -> Option<Coefficients> + Sync,
+        options: &Options,
+    ) -> Result<Certified, FitError> {
+        options.validate()?;
+        let control = Control::new(options, self.n_parts());
         let fit_part = |index: usize| {
             let part = self.part(index);
             let gram = gram::between(part.kernel, part.rows(), part.centres());
-            let control = Control { options, started, finished: &finished, machines: self.n_parts() };
-            let diagonal = gram.diagonal();
-            let context = Context { part: &part, gram: gram.as_ref(), diagonal: &diagonal, control: &control, memory };
-            let result = rounds::solve(context);
-            finished.fetch_add(1, Ordering::Relaxed);
-            result
+            let (checked, stop) = control.solve(&part, gram.as_ref(), start(&part), Finish::usual(&part, options.tol));
+            (checked.machine(&part), stop)
         };
-        let (parts, stops): (Vec<_>, Vec<_>) = (0..self.n_parts()).into_par_iter().map(fit_part).unzip();
+        let (parts, stops): (Vec<_>, Vec<_>) =
+            options.with_threads(|| (0..self.n_parts()).into_par_iter().map(fit_part).unzip())?;
         conclude(self, parts, stops.into_iter().flatten().max())
     }
 }
 
-fn conclude(problem: &Problem, parts: Vec<Checked>, stop: Option<Stop>) -> Result<Certified, FitError> {
+impl Control<'_> {
+    /// The best checked coefficients of one part, and why they are not certified if they are not.
+    pub fn solve(
+        &self,
+        part: &Part<'_>,
+        gram: &dyn Gram,
+        start: Option<Coefficients>,
+        finish: Finish,
+    ) -> (Checked, Option<Stop>) {
+        let context = Context { part, gram, diagonal: &gram.diagonal(), control: self, memory: self.memory() };
+        let result = rounds::solve(context, Proposal::starting(part, start), finish);
+        self.count_finished();
+        result
+    }
+}
+
+pub(crate) fn conclude(
+    problem: &Problem,
+    parts: Vec<CheckedMachine>,
+    stop: Option<Stop>,
+) -> Result<Certified, FitError> {
     match Verdict::on(problem, parts) {
         Verdict::Certified(certified) => Ok(certified),
         Verdict::NotCertified(_, certificate) if !certificate.relative_gap().is_finite() => {

@@ -2,10 +2,9 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
-use super::Stop;
 use crate::error::{Error, Result, require};
 
 /// How to solve a problem. None of this changes the optimum.
@@ -25,15 +24,33 @@ pub struct Options {
     pub on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
-/// How far a fit has come.
+/// How far the work has come.
 #[derive(Clone, Copy, Debug)]
-pub struct Progress {
-    /// The solver's estimate of the current machine's relative gap.
-    pub relative_gap: f64,
-    /// How many machines are done.
-    pub finished: usize,
-    /// How many machines there are: one for each pair of classes.
-    pub machines: usize,
+#[non_exhaustive]
+pub enum Progress {
+    /// A model is being fitted.
+    Fitting {
+        /// The solver's estimate of the current machine's relative gap.
+        relative_gap: f64,
+        /// How many machines are done.
+        finished: usize,
+        /// How many machines there are: one for each pair of classes.
+        machines: usize,
+    },
+    /// Settings are being compared. How many more will be is not known in advance.
+    Searching {
+        /// How many have been tried.
+        trials: usize,
+        /// The size of the sample that they are now tried on.
+        rows: usize,
+    },
+    /// Rows are being left out in turn.
+    Refitting {
+        /// How many refits are done.
+        finished: usize,
+        /// How many are needed.
+        total: usize,
+    },
 }
 
 impl Default for Options {
@@ -61,6 +78,10 @@ impl Options {
         require("threads", threads as f64, (1..=1024).contains(&threads), "from 1 to 1024").map(drop)
     }
 
+    pub(crate) fn report(&self, progress: Progress) {
+        self.on_progress.iter().for_each(|on_progress| on_progress(progress));
+    }
+
     /// Runs `work` on the threads asked for.
     pub(crate) fn with_threads<T: Send>(&self, work: impl FnOnce() -> T + Send) -> Result<T> {
         let Some(threads) = self.threads else {
@@ -71,32 +92,5 @@ impl Options {
             source: std::io::Error::other(error),
         })?;
         Ok(pool.install(work))
-    }
-}
-
-/// A running fit's line to its caller.
-pub(super) struct Control<'a> {
-    pub options: &'a Options,
-    pub started: Instant,
-    pub finished: &'a AtomicUsize,
-    pub machines: usize,
-}
-
-impl Control<'_> {
-    pub fn stop(&self) -> Option<Stop> {
-        if self.options.interrupt.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
-            return Some(Stop::Interrupted);
-        }
-        self.options.time_limit.filter(|&limit| self.started.elapsed() >= limit).map(|_| Stop::TimeLimit)
-    }
-
-    pub fn report(&self, relative_gap: f64) {
-        if let Some(on_progress) = &self.options.on_progress {
-            on_progress(Progress {
-                relative_gap,
-                finished: self.finished.load(Ordering::Relaxed),
-                machines: self.machines,
-            });
-        }
     }
 }

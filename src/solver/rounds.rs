@@ -5,36 +5,35 @@
 
 use super::newton::{self, Effort};
 use super::working_set::WorkingSets;
-use super::{Context, Goal, Proposal, Stop, balance, intercept};
+use super::{Context, EXACT_ROWS, Finish, Goal, Proposal, Stop, balance, intercept};
 use crate::certificate::{Certificate, Checked, Checker};
 use crate::gram::Gram;
 use crate::problem::Part;
 
-/// Up to this many distinct rows a fit goes on to the limit of rounding, whatever the tolerance.
-const EXACT_ROWS: usize = 500;
 const MAX_ROUNDS: usize = 60;
 /// The fit has stalled after this many rounds at full effort that fail to halve the gap.
 const PATIENCE: usize = 3;
 /// The stages aim below the tolerance, as their own estimates of the gap are rough.
 const AIM: f64 = 0.5;
 
-/// The best checked machine, and why it is not certified if it is not.
-pub(super) fn solve(context: Context<'_>) -> (Checked, Option<Stop>) {
-    let (part, tol) = (context.part, context.control.options.tol);
-    let is_exact = part.len() <= EXACT_ROWS;
+pub(super) fn solve(context: Context<'_>, mut proposal: Proposal, finish: Finish) -> (Checked, Option<Stop>) {
+    let (part, Finish { tol, polish }) = (context.part, finish);
     let mut checker = Checker::new(part, context.gram, tol);
-    let mut proposal = Proposal { a: vec![0.0; part.len()], b: vec![0.0; part.span.psi().ncols()] };
     let mut best = submit(part, &mut checker, &mut proposal);
     let mut latest = *best.certificate();
-    let mut working_sets = WorkingSets::if_suited(context);
-    let mut effort = if is_exact { Effort::FULL } else { Effort::FIRST };
+    let mut working_sets = WorkingSets::if_suited(context, &best);
+    let (mut effort, max_polishes) = match polish {
+        None => (Effort::FIRST, 0),
+        Some(_) if part.len() <= EXACT_ROWS => (Effort::FULL, 2),
+        Some(_) => (Effort::POLISH, 4),
+    };
     let (mut newton_rounds, mut failures) = (0, 0);
 
     for _ in 0..MAX_ROUNDS {
         // A long first run of Newton's method gathers rounding, which a second removes.
-        let is_at_rounding = latest.gap() <= 2.0 * latest.allowance();
-        let is_polished = latest.gap() == 0.0 || newton_rounds >= if is_at_rounding { 1 } else { 2 };
-        if best.certificate().is_certified() && (is_polished || !is_exact) {
+        let is_at_rounding = newton_rounds > 0 && latest.gap() <= 2.0 * latest.allowance();
+        let is_polished = is_at_rounding || newton_rounds >= max_polishes || Some(latest.relative_gap()) <= polish;
+        if best.certificate().is_certified() && is_polished {
             return (best, None);
         }
         if let Some(stop) = context.control.stop().or((failures == PATIENCE).then_some(Stop::Stalled)) {
@@ -46,12 +45,12 @@ pub(super) fn solve(context: Context<'_>) -> (Checked, Option<Stop>) {
         if let Some(stage) = &mut working_sets {
             let can_go_on = stage.improve(&mut proposal, residuals, goal);
             balance::restore(part, &mut proposal.a);
-            working_sets = working_sets.filter(|_| can_go_on && !is_exact);
+            working_sets = working_sets.filter(|_| can_go_on && polish.is_none());
         } else {
             if latest.allowance() > 0.25 * latest.gap() && !latest.is_certified() {
                 lean_to_the_cheap_side(context, &proposal.a, checker.errors(), &mut residuals);
             }
-            let goal = Goal { tol: if is_exact { 0.0 } else { goal.tol }, ..goal };
+            let goal = Goal { tol: polish.map_or(goal.tol, |polish| goal.tol.min(AIM * polish)), ..goal };
             newton::improve(context, &mut proposal, &residuals, goal, *newton_effort.insert(effort.given(&latest)));
             newton_rounds += 1;
         }

@@ -179,8 +179,10 @@ fn a_stopped_fit_keeps_a_model_and_an_honest_gap() {
 
     let flag = Arc::new(AtomicBool::new(false));
     let raise = flag.clone();
-    let on_progress =
-        move |progress: representer::Progress| raise.store(progress.relative_gap < 0.05, Ordering::Relaxed);
+    let on_progress = move |progress| {
+        let is_close = matches!(progress, representer::Progress::Fitting { relative_gap, .. } if relative_gap < 0.05);
+        raise.store(is_close, Ordering::Relaxed);
+    };
     let stops = [
         (
             Stop::Interrupted,

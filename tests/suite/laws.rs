@@ -205,3 +205,89 @@ fn a_smooth_loss_is_likened_to_the_nearest_piecewise_one() {
     );
     assert_eq!((shape(LossSpec::Logistic), shape(LossSpec::Exponential)), (None, None));
 }
+
+#[test]
+fn the_gap_of_a_saturated_row_does_not_grow_with_its_residual() {
+    let two_sided =
+        [LossSpec::SymmetricLogistic { epsilon: 30.0 }, LossSpec::Ultraflat { epsilon: 30.0, sharpness: 0.25 }];
+    for (spec, side) in
+        two_sided.into_iter().flat_map(|spec| [(spec, -1.0), (spec, 1.0)]).chain([(LossSpec::Logistic, 1.0)])
+    {
+        let loss = spec.build().unwrap();
+        assert!((0.0..4e-13).contains(&loss.fenchel_gap(side * 1e15, side)), "{spec:?}");
+    }
+}
+
+#[test]
+fn a_gap_by_its_definition_is_padded_for_what_cancels() {
+    // U = t = e² and U* = 2e² at u = 3, so the terms are 6e² in all, and the gap is 0.
+    let t = Exponential.value(3.0);
+    approx::assert_relative_eq!(
+        Exponential.fenchel_gap(3.0, t),
+        8.0 * f64::EPSILON * 6.0 * t,
+        max_relative = 0.1,
+        epsilon = 0.0
+    );
+}
+
+#[test]
+fn the_map_has_no_slope_where_it_reaches_a_bound() {
+    let tube = Piecewise::epsilon_insensitive(0.5).unwrap();
+    assert_eq!(
+        [-6.5, -6.25, -0.5, 0.25, 0.5, 6.25, 6.5].map(|v| tube.map(v, 2.0, 3.0).slope),
+        [0.0, 0.5, 0.5, 0.0, 0.5, 0.5, 0.0]
+    );
+}
+
+/// A built-in loss, with nothing but the five methods that define it.
+#[derive(Debug)]
+struct Bare(representer::loss::SharedLoss);
+
+impl Loss for Bare {
+    fn task(&self) -> Task {
+        self.0.task()
+    }
+
+    fn value(&self, u: f64) -> f64 {
+        self.0.value(u)
+    }
+
+    fn derivatives(&self, u: f64) -> Interval {
+        self.0.derivatives(u)
+    }
+
+    fn knots(&self) -> Vec<f64> {
+        self.0.knots()
+    }
+
+    fn conjugate(&self, t: f64) -> f64 {
+        self.0.conjugate(t)
+    }
+}
+
+#[test]
+fn what_is_derived_from_five_methods_matches_the_closed_forms() {
+    for mut dice in (0..300).map(Dice::from_seed) {
+        let spec = random_loss(&mut dice, 1.0);
+        let (loss, bare) = (spec.build().unwrap(), Bare(spec.build().unwrap()));
+        assert_eq!((bare.dual_box(), bare.max_curvature()), (loss.dual_box(), f64::INFINITY), "{spec:?}");
+        assert_eq!(bare.attains_minimum(), !matches!(spec, LossSpec::Logistic | LossSpec::Exponential), "{spec:?}");
+        let beside_knots = loss.knots().into_iter().flat_map(|knot| [knot - 1e-9, knot + 1e-9]);
+        for u in beside_knots.chain([3.0 * dice.signed()]) {
+            approx::assert_relative_eq!(bare.curvature(u), loss.curvature(u), max_relative = 1e-4, epsilon = 1e-6);
+        }
+        let is_piecewise = !matches!(spec, LossSpec::SymmetricLogistic { .. } | LossSpec::Ultraflat { .. });
+        if let Some((found, known)) = bare.dual_shape().zip(loss.dual_shape()).filter(|_| is_piecewise) {
+            approx::assert_abs_diff_eq!(
+                [found.epsilon, found.softness][..],
+                [known.epsilon, known.softness][..],
+                epsilon = 1e-9
+            );
+        }
+        assert_eq!(
+            bare.dual_shape().is_some(),
+            loss.dual_shape().is_some() && loss.dual_box().is_bounded(),
+            "{spec:?}"
+        );
+    }
+}

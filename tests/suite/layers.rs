@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&[&str]; 12] = [
+const LAYERS: [&[&str]; 14] = [
     &["error"],
     &["names", "numeric"],
     &["data"],
@@ -12,6 +12,8 @@ const LAYERS: [&[&str]; 12] = [
     &["model"],
     &["certificate"],
     &["solver"],
+    &["diagnostics"],
+    &["tune"],
     &["io", "reference"],
     &["oracle"],
     &["cli"],

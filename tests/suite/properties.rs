@@ -20,7 +20,7 @@ use crate::support::problem_count;
 const SHARDS: u32 = 2;
 
 /// Tries `property`, which returns `None` to skip, on random cases as `prepare` changes them.
-fn for_cases(max_skipped: f64, prepare: fn(&mut Case), property: impl Fn(&Case, &mut Dice) -> Option<()> + Sync) {
+pub fn for_cases(max_skipped: f64, prepare: fn(&mut Case), property: impl Fn(&Case, &mut Dice) -> Option<()> + Sync) {
     let tally = Mutex::new(Tally::default());
     let run_shard = |shard: u32| {
         let (cases, rng_seed) = (problem_count() / SHARDS, RngSeed::Fixed(shard.into()));

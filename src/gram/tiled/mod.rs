@@ -22,6 +22,8 @@ use tile::{Centres, Tile, splat_line};
 const SUM_BLOCK: usize = 32;
 /// A multiple of the rows in a tile, for every vector width.
 const TASK_ROWS: usize = 128;
+/// With this many terms, an entry takes as long to compute as to fetch.
+const COSTLY_TERMS: f64 = 30.0;
 
 pub(super) struct Tiled<'a> {
     plain: Pointwise<'a>,
@@ -48,6 +50,11 @@ impl<'a> Tiled<'a> {
         let (centres, width) = (frame.place(plain.centres), frame.width());
         let rows = (!plain.rows.is_same(plain.centres)).then(|| frame.place(plain.rows));
         Some(Self { plain, level, recipe: recipe.suited_to(&centres, width), width, centres, rows })
+    }
+
+    /// `γ·∂K/∂γ` in place of a kernel of the distance, for products without a bound.
+    pub fn differentiated(self) -> Self {
+        Self { recipe: Recipe { profile: self.recipe.profile.differentiated(), ..self.recipe }, ..self }
     }
 
     fn row_points(&self) -> &Points {
@@ -172,6 +179,10 @@ impl Gram for Tiled<'_> {
             }
             Precision::Careful => self.plain.product(rows, columns, coefficients, precision),
         }
+    }
+
+    fn is_costly(&self) -> bool {
+        self.centres.mean_entries() > COSTLY_TERMS
     }
 
     fn rank_bound(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use super::points::{Norm, Points};
 use super::{super::COEFFICIENT_ROUNDINGS, SUM_BLOCK};
-use crate::kernel::KernelSpec;
+use crate::kernel::{KernelSpec, Matern};
 use crate::numeric::ROUNDING;
 
 /// How one column adds to the sum.
@@ -33,8 +33,25 @@ pub(super) enum Profile {
     Power { offset: f64, degree: u32 },
     /// `e^(−q)`.
     Exponential,
-    /// `p(√q)·e^(−√q)`.
-    Matern { nu: f64 },
+    /// `p(r)·e^(−r)`, where `r` is `√q` or `q`, and `p` has these coefficients from the constant up.
+    Damped { is_rooted: bool, factor: [f64; 4] },
+}
+
+impl Profile {
+    fn matern(nu: f64) -> Self {
+        let [linear, quadratic] = Matern::polynomial(nu);
+        Self::Damped { is_rooted: true, factor: [1.0, linear, quadratic, 0.0] }
+    }
+
+    /// `q` times the derivative of a decaying profile of degree 2 or less. That is `γ·∂K/∂γ`.
+    pub fn differentiated(self) -> Self {
+        let (is_rooted, [p0, p1, p2, _]) = match self {
+            Self::Damped { is_rooted, factor } => (is_rooted, factor),
+            _ => (false, [1.0, 0.0, 0.0, 0.0]),
+        };
+        let chain = if is_rooted { 0.5 } else { 1.0 };
+        Self::Damped { is_rooted, factor: [0.0, p1 - p0, 2.0 * p2 - p1, -p2].map(|term| chain * term) }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,7 +73,7 @@ impl Recipe {
             }
             KernelSpec::Rbf { gamma } => (Metric::ExpandedSquares, Profile::Exponential, gamma),
             KernelSpec::Laplacian { gamma } => (Metric::ExpandedManhattan, Profile::Exponential, gamma),
-            KernelSpec::Matern { gamma, nu } => (Metric::ExpandedSquares, Profile::Matern { nu }, 4.0 * nu * gamma),
+            KernelSpec::Matern { gamma, nu } => (Metric::ExpandedSquares, Profile::matern(nu), 4.0 * nu * gamma),
             KernelSpec::CubicSpline { .. } | KernelSpec::Precomputed => return None,
         };
         rate.is_finite().then_some(Self { metric, profile, rate })
@@ -80,7 +97,7 @@ impl Recipe {
 
     /// Matérn ½ has a corner at distance 0, where it magnifies the error of an expanded square.
     fn has_corner(self) -> bool {
-        self.profile == Profile::Matern { nu: 0.5 }
+        self.profile == Profile::matern(0.5)
     }
 
     /// Switches to direct differences where expansion would cancel badly, or would save nothing.

@@ -8,7 +8,6 @@ use fearless_simd::prelude::*;
 use super::points::Points;
 use super::real::{Decay, Real, Vector};
 use super::recipe::{Metric, Profile, Recipe};
-use crate::kernel::Matern;
 
 /// Enough independent sums to hide the latency of a multiply-add.
 const VECTORS: usize = 8;
@@ -154,11 +153,12 @@ impl<T: Real, S: Simd> Tile<T, S> {
         let (simd, rate) = (self.simd, T::of(self.recipe.rate));
         match self.recipe.profile {
             Profile::Exponential => self.decay.apply(simd, &mut sums),
-            Profile::Matern { nu } => {
-                let ([linear, quadratic], mut factors) = (Matern::polynomial(nu).map(T::of), sums);
+            Profile::Damped { is_rooted, factor } => {
+                let ([constant, linear, quadratic, cubic], mut factors) = (factor.map(T::of), sums);
                 for k in 0..VECTORS {
-                    let r = (sums[k] * rate).max(T::default()).sqrt().min(self.decay.limit);
-                    (sums[k], factors[k]) = (r, r.mul_add(r.mul_add(quadratic, linear), T::of(1.0)));
+                    let q = (sums[k] * rate).max(T::default());
+                    let r = if is_rooted { q.sqrt() } else { q }.min(self.decay.limit);
+                    (sums[k], factors[k]) = (r, r.mul_add(r.mul_add(r.mul_add(cubic, quadratic), linear), constant));
                 }
                 self.decay.apply(simd, &mut sums);
                 for k in 0..VECTORS {

@@ -163,7 +163,7 @@ impl Encoder {
     }
 }
 
-fn by_name(reader: &Reader, schema: &TableSchema) -> Result<Vec<usize>> {
+pub(super) fn by_name(reader: &Reader, schema: &TableSchema) -> Result<Vec<usize>> {
     let positions: Vec<usize> = schema.columns().map(|name| reader.find(name)).collect::<Result<_>>()?;
     let mut sorted = positions.clone();
     sorted.sort_unstable();

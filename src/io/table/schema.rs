@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::io::Missing;
+use crate::io::{DataOptions, Header, Missing};
 
 /// The columns of a training table, and how each became features.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,6 +62,20 @@ impl TableSchema {
             missing: Missing::Error,
             missing_marks: default_missing_marks(),
             columns: (1..=n_features).map(column).collect(),
+        }
+    }
+
+    /// The options that read the training table, but for those that are given.
+    pub(in crate::io) fn recall(&self, given: &DataOptions, has_named_classes: bool) -> DataOptions {
+        let target = given.target.clone().unwrap_or_else(|| self.target.clone());
+        DataOptions {
+            header: given.header.or((!self.has_header).then_some(Header::No)),
+            weight: given.weight.clone().or_else(|| self.weight.clone()),
+            missing: given.missing.or(Some(self.missing)),
+            missing_marks: given.missing_marks.clone().or_else(|| Some(self.missing_marks.clone())),
+            categorical: has_named_classes.then(|| target.clone()).into_iter().collect(),
+            target: Some(target),
+            ..given.clone()
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::cells::Reader;
-use super::encode::View;
+use super::encode::{View, by_name};
 use super::numbers::looks_numeric;
 use super::schema::{Column, Kind, TableSchema, default_missing_marks};
 use crate::data::statistics;
@@ -27,7 +27,12 @@ struct Roles {
     categorical: Vec<usize>,
 }
 
-pub(in crate::io) fn read_training(source: Source, options: &DataOptions) -> Result<Dataset> {
+/// With `known`, the features are those columns, encoded as they were before.
+pub(in crate::io) fn read_training(
+    source: Source,
+    options: &DataOptions,
+    known: Option<&TableSchema>,
+) -> Result<Dataset> {
     let given_names = options.target.iter().chain(&options.weight).map(String::as_str);
     let known_names: Vec<&str> = given_names.filter(|name| name.parse::<f64>().is_err()).collect();
     let mut reader = Reader::new(source, options, &known_names)?;
@@ -38,7 +43,10 @@ pub(in crate::io) fn read_training(source: Source, options: &DataOptions) -> Res
     let missing_marks = options.missing_marks.clone().unwrap_or_else(default_missing_marks);
     let view = View { reader: &reader, cells: &cells, missing_marks: &missing_marks };
     let mut notes = Vec::new();
-    let roles = assign_roles(view, options, &mut notes)?;
+    let mut roles = assign_roles(view, options, &mut notes)?;
+    if let Some(known) = known {
+        (roles.features, notes) = (by_name(&reader, known)?, Vec::new());
+    }
 
     let missing = options.missing.unwrap_or(Missing::Error);
     let rows = usable_rows(view, &roles, missing, &mut notes)?;
@@ -60,7 +68,10 @@ pub(in crate::io) fn read_training(source: Source, options: &DataOptions) -> Res
 
     let name = |k: usize| reader.names[k].clone();
     let column = |&k: &usize| Ok(Column { name: name(k), kind: counted.kind(k, is_declared(k))? });
-    let columns: Vec<Result<Column>> = roles.features.par_iter().map(column).collect();
+    let columns: Vec<Result<Column>> = match known {
+        Some(known) => known.columns.iter().cloned().map(Ok).collect(),
+        None => roles.features.par_iter().map(column).collect(),
+    };
     let schema = TableSchema {
         has_header: reader.has_header,
         target: name(roles.target),

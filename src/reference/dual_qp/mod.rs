@@ -65,6 +65,22 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn the_likely_size_is_c_or_its_geometric_mean_with_what_interpolates() {
+        let size = |y: f64, c: f64| {
+            let loss = LossSpec::Squared.build().unwrap();
+            likely_size(&Instance {
+                kernel: dmatrix![2.0],
+                psi: dmatrix![1.0],
+                y: dvector![y],
+                c: dvector![c],
+                loss,
+                rows: vec![0],
+            })
+        };
+        assert_eq!([size(8.0, 3.0), size(8.0, 100.0), size(0.0, 100.0)], [3.0, 20.0, 100.0]);
+    }
+
     /// Polishing could hide a slightly wrong cone from every other test.
     #[test]
     fn the_exponential_cones_are_right_without_polishing() {

@@ -53,3 +53,48 @@ fn slope_and_curvature(spec: LossSpec, u: f64) -> Option<(f64, f64)> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use approx::{assert_abs_diff_eq, assert_relative_eq};
+    use nalgebra::{dmatrix, dvector};
+
+    use super::*;
+    use crate::reference::fixed_point;
+
+    const SMOOTH: [LossSpec; 3] =
+        [LossSpec::Logistic, LossSpec::Exponential, LossSpec::SymmetricLogistic { epsilon: 1.5 }];
+
+    #[test]
+    fn its_own_derivatives_are_those_of_the_losses() {
+        for (spec, u) in SMOOTH.into_iter().flat_map(|spec| [-2.3, 0.4, 3.1].map(|u| (spec, u))) {
+            let (loss, (slope, curvature)) = (spec.build().unwrap(), slope_and_curvature(spec, u).unwrap());
+            assert_relative_eq!(
+                [slope, curvature][..],
+                [loss.derivatives(u).low, loss.curvature(u)][..],
+                max_relative = 1e-14
+            );
+        }
+    }
+
+    #[test]
+    fn it_finishes_a_close_answer_and_leaves_a_distant_one() {
+        for spec in SMOOTH {
+            let instance = Instance {
+                kernel: dmatrix![2.0, 0.5, 0.1; 0.5, 1.0, 0.3; 0.1, 0.3, 1.5],
+                psi: dmatrix![1.0; 1.0; 1.0],
+                y: dvector![1.0, -1.0, 1.0],
+                c: dvector![50.0, 200.0, 30.0],
+                loss: spec.build().unwrap(),
+                rows: vec![0, 1, 2],
+            };
+            let best = fixed_point::solve(&instance).unwrap();
+            let polished = |factor: f64| {
+                polish(&instance, spec, &instance.psi, (&best.a * factor).add_scalar(1e-4), best.b.add_scalar(1e-3))
+            };
+            let (a, b) = polished(1.007);
+            assert_abs_diff_eq!(stacked(&a, &b), stacked(&best.a, &best.b), epsilon = 1e-13);
+            assert_eq!(polished(1.013).0, (&best.a * 1.013).add_scalar(1e-4));
+        }
+    }
+}

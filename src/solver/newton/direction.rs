@@ -3,9 +3,10 @@
 use faer::MatRef;
 
 use super::smoothed::{Direction, Image, Smoothed};
-use super::system::{Accuracy, Inverse, System};
 use crate::gram::Precision;
 use crate::gram::low_rank::LowRank;
+use crate::gram::system::{Accuracy, Inverse, System};
+use crate::loss::kinks;
 use crate::numeric::{dot, gather, linalg, non_zeros};
 use crate::solver::Context;
 
@@ -27,9 +28,7 @@ pub(super) struct Directions<'a> {
 impl<'a> Directions<'a> {
     pub fn new(context: Context<'a>, precision: Precision) -> Self {
         // Rows on kinks add next to nothing to the diagonal, which leaves iteration slow.
-        let loss = context.part.loss;
-        let has_kink =
-            loss.knots().into_iter().map(|knot| loss.derivatives(knot)).any(|slopes| slopes.low < slopes.high);
+        let has_kink = !kinks(context.part.loss).is_empty();
         Self { context, precision, prefers_factoring: has_kink, low_rank: None, system: None }
     }
 

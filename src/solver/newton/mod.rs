@@ -5,7 +5,6 @@ mod direction;
 mod ledger;
 mod schedule;
 mod smoothed;
-mod system;
 
 use super::{Context, Goal, Proposal};
 use crate::certificate::Certificate;
@@ -34,6 +33,8 @@ pub(super) struct Effort {
 
 impl Effort {
     pub const FIRST: Self = Self { precision: Precision::Single, reach: 0.1 };
+    /// For a fit that is close already.
+    pub const POLISH: Self = Self { precision: Precision::Double, reach: 0.02 };
     pub const FULL: Self = Self { precision: Precision::Double, reach: f64::INFINITY };
 
     pub fn raised(self) -> Self {

@@ -9,6 +9,7 @@ mod smo;
 mod variable;
 
 use super::{Context, Goal, Proposal};
+use crate::certificate::Checked;
 use crate::gram::{Block, Precision};
 use crate::loss::DualShape;
 use crate::numeric::{Interval, max_abs};
@@ -28,6 +29,8 @@ const SET_TOLERANCE: f64 = 0.12;
 const STEPS_PER_ROW: usize = 20;
 /// The relative gap at which a start for Newton's method is good enough.
 const WARM_START: f64 = 1e-4;
+/// A start with this relative gap is as good as one from a mere likeness of the problem.
+const CLOSE: f64 = 0.02;
 /// The residuals are off by about this, times the length of the path so far.
 const SINGLE_NOISE: f64 = 2e-7;
 
@@ -60,21 +63,24 @@ struct Survey {
 }
 
 impl<'a> WorkingSets<'a> {
-    pub fn if_suited(context: Context<'a>) -> Option<Self> {
+    pub fn if_suited(context: Context<'a>, start: &Checked) -> Option<Self> {
         let shape = context.part.loss.dual_shape()?;
         let fits_f32 = (1e-15..1e15).contains(&max_abs(context.diagonal));
-        (fits_f32 && context.gram.rank_bound() > LOW_RANK).then(|| Self {
+        let (is_cold, certificate) = (start.a().iter().all(|&a| a == 0.0), start.certificate());
+        let stage = Self {
             context,
             shape,
             block: KernelBlock::default(),
             set: Vec::new(),
             variables: Vec::new(),
             live: Vec::new(),
-            dual: 0.0,
+            dual: if is_cold { 0.0 } else { certificate.dual_objective() },
             work: 0.0,
             n_support: 0,
             reach: 1.0,
-        })
+        };
+        let is_needless = certificate.is_certified() || (stage.is_only_a_start() && certificate.relative_gap() < CLOSE);
+        (fits_f32 && context.gram.rank_bound() > LOW_RANK && !is_needless).then_some(stage)
     }
 
     /// Works towards the goal. Returns false if Newton's method should take over.
@@ -85,14 +91,14 @@ impl<'a> WorkingSets<'a> {
         self.live = (0..part.len()).collect();
         self.n_support = proposal.a.iter().filter(|&&a| a != 0.0).count();
         let mut penalty = Penalty::if_needed(self.context, &proposal.a);
-        let is_warm_start = penalty.is_some() || !self.is_shape_exact();
+        let is_warm_start = self.is_only_a_start();
         let tol = if is_warm_start { goal.tol.max(WARM_START) } else { goal.tol };
 
         let (mut least_gap, mut idle_sets, mut squared_steps) = (f64::INFINITY, 0, 0.0_f64);
         let has_arrived = loop {
             let survey = self.survey();
             let gap = survey.gap + penalty.as_ref().map_or(0.0, Penalty::value);
-            let relative_gap = gap / goal.scale.min(self.dual);
+            let relative_gap = gap / goal.scale.min(self.dual.max(0.0));
             // The gap over the primal objective, which falls from the first set on.
             control.report(1.0 / (1.0 + 1.0 / relative_gap));
             let is_in_noise = survey.violation.high - survey.violation.low < SINGLE_NOISE * squared_steps.sqrt();
@@ -127,10 +133,12 @@ impl<'a> WorkingSets<'a> {
         self.reach < 100.0
     }
 
-    /// One point tells a likeness from the loss; a wrong guess only delays Newton's method.
-    fn is_shape_exact(&self) -> bool {
-        let (loss, u) = (self.context.part.loss, self.shape.epsilon + 0.25 * self.shape.softness);
-        loss.fenchel_gap(u, 0.0) == self.shape.gap(u, 0.0)
+    /// Whether the bias is more than a constant, or the shape only a likeness of the loss. One point
+    /// tells that; a wrong guess only delays Newton's method.
+    fn is_only_a_start(&self) -> bool {
+        let (part, u) = (self.context.part, self.shape.epsilon + 0.25 * self.shape.softness);
+        part.span.orthonormal.ncols() > usize::from(part.span.has_constant)
+            || part.loss.fenchel_gap(u, 0.0) != self.shape.gap(u, 0.0)
     }
 
     fn survey(&self) -> Survey {

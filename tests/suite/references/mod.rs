@@ -1,6 +1,7 @@
 //! The reference solvers, against problems solved to 35 digits and against each other.
 
 mod answers;
+mod effort;
 mod input;
 mod linear_programs;
 mod theorems;

@@ -1,4 +1,4 @@
-//! Newton's equations on the active rows.
+//! The equations of the matrix `M` on the active rows, for Newton's method and for diagnostics.
 //!
 //! With `W = √Λ`, and `B = WQ` for the directions `Q` of the bias, they are the bordered system
 //!
@@ -11,12 +11,12 @@
 
 use faer::{Mat, MatMut};
 
-use crate::gram::low_rank::LowRank;
+use super::low_rank::LowRank;
 use crate::numeric::linalg::{self, Cholesky, Spectrum};
 use crate::numeric::{add_scaled, dot};
 
 /// The inverse of `I + WKW`, or of an approximation to it.
-pub(super) enum Inverse {
+pub(crate) enum Inverse {
     Exact(Cholesky),
     /// `D·(I + GGᵀ)⁻¹·D` by Woodbury's identity, where `core` factors `I + GᵀG`.
     Approximate {
@@ -61,7 +61,7 @@ impl Inverse {
     }
 }
 
-pub(super) struct System {
+pub(crate) struct System {
     pub active: Vec<usize>,
     pub roots: Vec<f64>,
     inverse: Inverse,
@@ -70,13 +70,13 @@ pub(super) struct System {
     schur: Spectrum,
 }
 
-pub(super) struct Solution {
+pub(crate) struct Solution {
     pub z: Vec<f64>,
     pub multipliers: Vec<f64>,
 }
 
 /// When conjugate gradients should stop.
-pub(super) struct Accuracy<'a> {
+pub(crate) struct Accuracy<'a> {
     /// The residual's norm is enough once this accepts it, given `z`.
     pub is_enough: &'a dyn Fn(f64, &[f64]) -> bool,
     pub max_products: usize,

@@ -1,0 +1,89 @@
+//! What the inverse `G` of the bordered matrix `M` says of each row.
+//!
+//! Proofs: `proofs-notes/degrees-of-freedom.md` and `proofs-notes/leave-one-out.md`.
+
+use super::approximation::Approximation;
+use super::factor::Factor;
+use super::local::Local;
+use crate::numeric::Sum;
+use crate::solver::Control;
+
+/// Above this many active rows, a kernel of much lower rank is handled through its own factor.
+const MANY_ROWS: usize = 1000;
+
+/// How freely the fit can move at one row.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Freedom {
+    /// `h`, which is 0 unless the row is active.
+    pub leverage: f64,
+    /// `p = K_ii − k_iᵀ·G·k_i`.
+    pub variance: f64,
+    /// `G_ii`, if the row is active.
+    pub compliance: Option<f64>,
+    /// Whether the other active rows fix the bias here.
+    pub is_pinned: bool,
+}
+
+pub(super) enum Method<'a> {
+    Exact(Factor<'a>),
+    Approximate(Approximation<'a>),
+}
+
+pub(crate) struct Inverse<'a> {
+    pub(super) local: &'a Local<'a>,
+    pub(super) method: Method<'a>,
+}
+
+impl<'a> Inverse<'a> {
+    /// Factors `M`, if two matrices of its size fit in `memory`. `None` if the numbers overflow.
+    pub fn new(local: &'a Local<'a>, memory: usize) -> Option<Self> {
+        let size = local.active.len();
+        let has_low_rank = size > MANY_ROWS && local.gram.rank_bound() <= size / 3;
+        let method = if size <= Factor::max_rows(memory) && !has_low_rank {
+            Method::Exact(Factor::new(local))
+        } else {
+            Method::Approximate(Approximation::new(local, memory)?)
+        };
+        Some(Self { local, method })
+    }
+
+    /// For every row of the part. Those that are not active are left blank unless `is_wanted`.
+    pub(super) fn freedoms(&self, is_wanted: impl Fn(usize) -> bool) -> Vec<Freedom> {
+        let mut freedoms = match &self.method {
+            Method::Exact(factor) => factor.freedoms(is_wanted),
+            Method::Approximate(approximation) => approximation.freedoms(),
+        };
+        freedoms.iter_mut().zip(&self.local.is_seen).for_each(|(freedom, is_seen)| freedom.is_pinned &= is_seen);
+        freedoms
+    }
+
+    /// Whether the figures rest on a low-rank likeness of the kernel.
+    pub(super) fn is_estimate(&self) -> bool {
+        matches!(&self.method, Method::Approximate(approximation) if !approximation.is_exact())
+    }
+
+    /// The sum of the leverages, and its standard error if it is an estimate.
+    pub(super) fn df_from(&self, freedoms: &[Freedom], control: &Control<'_>) -> (f64, Option<f64>) {
+        let sum = Sum::of(freedoms.iter().map(|freedom| freedom.leverage));
+        match &self.method {
+            Method::Approximate(approximation) if self.is_estimate() => {
+                let (df, error) = approximation.corrected_df(sum, control);
+                (df, Some(error))
+            }
+            _ => (sum, None),
+        }
+    }
+
+    pub fn df(&self, control: &Control<'_>) -> f64 {
+        self.df_from(&self.freedoms(|_| false), control).0
+    }
+
+    /// How `f` moves on every row if each active row's target moves by its entry of `push`.
+    /// `None` if iteration fails to find out.
+    pub(super) fn response(&self, push: &[f64], control: &Control<'_>) -> Option<Vec<f64>> {
+        match &self.method {
+            Method::Exact(factor) => Some(factor.response(push)),
+            Method::Approximate(approximation) => approximation.response(push, control),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The same rows under other settings, and the same settings on fewer rows.
+
+use std::sync::Arc;
+
+use super::builder::{require_some_weight, require_usable_products};
+use super::{Classes, Formulation, Groups, Problem};
+use crate::error::{Result, positive};
+use crate::kernel::SharedKernel;
+use crate::loss::SharedLoss;
+use crate::numeric::gather;
+
+impl Problem {
+    /// The same problem with another `C`. The features are shared, not copied.
+    ///
+    /// # Errors
+    ///
+    /// Fails unless `C` is positive, and near enough to 1 to compute with.
+    pub fn with_c(&self, c: f64) -> Result<Self> {
+        self.with(self.formulation.loss.clone(), self.formulation.kernel.clone(), c)
+    }
+
+    /// The loss and the kernel may differ from the present ones in their parameters alone.
+    pub(crate) fn with(&self, loss: SharedLoss, kernel: SharedKernel, c: f64) -> Result<Self> {
+        let formulation = Formulation { loss, kernel, c: positive("C", c)?, ..self.formulation.clone() };
+        let problem = Self { formulation, ..self.clone() };
+        require_usable_products(&problem)?;
+        Ok(problem)
+    }
+
+    /// Takes the weight from some rows, which keep their positions. The rest may have no minimiser.
+    pub(crate) fn without(&self, rows: &[usize]) -> Result<Self> {
+        let mut weights = self.weights.clone();
+        rows.iter().for_each(|&row| weights[row] = 0.0);
+        require_some_weight(&weights)?;
+        let pairs = Classes::pairs(self.formulation.classes.as_ref(), &self.y, &weights)?;
+        Ok(Self { groups: self.groups.still_weighted(&weights), weights, pairs, ..self.clone() })
+    }
+
+    /// A copy of some rows, which may have no minimiser.
+    pub(crate) fn sample(&self, rows: &[usize]) -> Result<Self> {
+        let (x, y, weights) = (self.x.copy_rows(rows), gather(&self.y, rows), gather(&self.weights, rows));
+        Ok(Self {
+            formulation: self.formulation.clone(),
+            row_numbers: self.row_numbers.as_ref().map(|numbers| numbers.copy_rows(rows)),
+            groups: Groups::new(&x, &y, &weights),
+            pairs: Classes::pairs(self.formulation.classes.as_ref(), &y, &weights)?,
+            x: Arc::new(x),
+            y,
+            weights,
+        })
+    }
+
+    /// The part for these classes, if both have weight.
+    pub(crate) fn part_index(&self, classes: Option<[usize; 2]>) -> Option<usize> {
+        self.pairs.binary_search(&classes).ok()
+    }
+}

@@ -1,0 +1,76 @@
+//! Subsamples and folds. They follow the content of the rows, so the order of the input has no say.
+
+use crate::error::{Error, Result};
+use crate::problem::Problem;
+
+pub(super) const FOLDS: usize = 5;
+/// The first sample has about this many distinct rows in each machine, and each later one this many times more.
+const FIRST_SAMPLE: usize = 600;
+const GROWTH: usize = 5;
+/// No sample is larger than this in each machine.
+const LAST_SAMPLE: usize = 75_000;
+/// A sample keeps at least this many distinct rows of each class that has them.
+const LEAST_OF_A_CLASS: usize = 25;
+
+/// The groups of equal rows in each class. Regression has one class.
+fn strata(problem: &Problem) -> Vec<Vec<&[usize]>> {
+    let classes = problem.formulation().classes.as_ref();
+    let mut strata = vec![Vec::new(); classes.map_or(1, |classes| classes.labels().len())];
+    for group in problem.groups() {
+        strata[classes.and_then(|classes| classes.position(problem.y()[group[0]])).unwrap_or(0)].push(group);
+    }
+    strata.retain(|stratum| !stratum.is_empty());
+    strata
+}
+
+/// How many distinct rows the largest machine has.
+pub(super) fn machine_size(problem: &Problem) -> usize {
+    let mut sizes: Vec<usize> = strata(problem).iter().map(Vec::len).collect();
+    sizes.sort_unstable();
+    sizes.iter().rev().take(2).sum()
+}
+
+/// Every fold must leave something to fit.
+pub(super) fn require_enough_rows(problem: &Problem) -> Result<()> {
+    let sizes = || strata(problem).into_iter().map(|groups| groups.iter().map(|group| group.len()).sum::<usize>());
+    match problem.formulation().classes {
+        None if sizes().sum::<usize>() < FOLDS => {
+            Err(Error::Shape(format!("tuning needs at least {FOLDS} rows; use `fit`")))
+        }
+        Some(_) if sizes().filter(|&size| size >= 2).count() < 2 || sizes().sum::<usize>() < FOLDS => Err(
+            Error::Shape(format!("tuning needs at least {FOLDS} rows, and two classes with two rows each; use `fit`")),
+        ),
+        _ => Ok(()),
+    }
+}
+
+/// The rows of each sample to search on, from the smallest. The last is `None`, for all the rows,
+/// unless those are too many. Equal rows stay together, so they are as common as in the whole.
+pub(super) fn samples(problem: &Problem) -> Vec<Option<Vec<usize>>> {
+    let (strata, whole) = (strata(problem), machine_size(problem));
+    // Many machines, each of them small, settle the question as well as one that is large.
+    let first = FIRST_SAMPLE * 2 / strata.len().clamp(2, 8);
+    let sizes = std::iter::successors(Some(first), |size| Some(GROWTH * size));
+    let rows_of = |size: usize| {
+        let count = |groups: &[&[usize]]| (groups.len() * size).div_ceil(whole).max(LEAST_OF_A_CLASS);
+        Some(
+            strata
+                .iter()
+                .flat_map(|groups| groups.iter().take(count(groups)))
+                .flat_map(|group| group.iter().copied())
+                .collect(),
+        )
+    };
+    let mut samples: Vec<_> =
+        sizes.take_while(|&size| 3 * size < 2 * whole && size <= LAST_SAMPLE).map(rows_of).collect();
+    samples.extend((2 * whole <= 3 * LAST_SAMPLE).then_some(None));
+    samples
+}
+
+/// The rows of each fold, dealt in turn so that each class is spread evenly.
+pub(super) fn folds(problem: &Problem) -> Vec<Vec<usize>> {
+    let mut folds = vec![Vec::new(); FOLDS];
+    let rows = strata(problem).into_iter().flatten().flatten();
+    rows.enumerate().for_each(|(k, &row)| folds[k % FOLDS].push(row));
+    folds
+}

@@ -1,0 +1,148 @@
+//! A whole search: stages on growing samples, and then a choice.
+
+use std::sync::Arc;
+
+use super::costs::Scorer;
+use super::judge::Judge;
+use super::space::{STEP, Space};
+use super::stage::{Campaign, Stage};
+use super::{Criterion, Search, Tuning, choice, samples};
+use crate::diagnostics::Request;
+use crate::error::{Error, Result, positive};
+use crate::loss::{Piecewise, kinks};
+use crate::problem::Problem;
+use crate::solver::{Control, Options};
+
+/// This many of the best cells go on to the next sample.
+const CARRIED: usize = 3;
+/// The share of a time limit that the search may use. The rest is for the final fit.
+const SEARCH_TIME: f64 = 0.8;
+/// Up to this many rows, a smooth criterion of one parameter is minimised closely.
+const FEW_ROWS: usize = 1000;
+
+impl Problem {
+    /// Searches for the best settings, and fits with them.
+    ///
+    /// The same problem gives the same result on every run, whatever the order of its rows.
+    ///
+    /// # Errors
+    ///
+    /// Fails on a bad option or list, on too few rows, on a criterion that does not suit the loss,
+    /// and if no setting can be used. A final fit that is not certified is in [`Tuning::fit`].
+    pub fn tune(&self, search: &Search, options: &Options) -> Result<Tuning> {
+        options.validate()?;
+        positive("df-cost", search.df_cost)?;
+        samples::require_enough_rows(self)?;
+        if search.criterion.is_formula() && self.formulation().classes.is_some() {
+            return Err(Error::Settings(format!(
+                "the criterion {} is for regression; for classes choose auto, loo or cv",
+                search.criterion
+            )));
+        }
+        let space = Space::new(self, &search.grid)?;
+        options.with_threads(|| self.search(&space, search, &Options { threads: None, ..options.clone() }))?
+    }
+
+    fn search(&self, space: &Space, search: &Search, options: &Options) -> Result<Tuning> {
+        let clock = Control::new(options, 1);
+        let hurried =
+            Options { time_limit: options.time_limit.map(|limit| limit.mul_f64(SEARCH_TIME)), ..options.clone() };
+        let control = Control::new(&hurried, 1).for_many();
+        let needs_noise = matches!(search.criterion, Criterion::Cp | Criterion::Aic | Criterion::Bic);
+        let sigma2 = needs_noise.then(|| self.noise_variance(search, &control.remaining())).transpose()?.flatten();
+        let campaign = Campaign { space, scorer: Scorer::new(self), control, tried: 0.into() };
+
+        let is_exhaustive = search.criterion != Criterion::Auto && space.axes.iter().all(|axis| !axis.is_open());
+        let rows = if is_exhaustive { vec![None] } else { samples::samples(self) };
+        let sample =
+            |rows: &Option<Vec<usize>>| rows.as_ref().map_or_else(|| Ok(self.clone()), |rows| self.sample(rows));
+        let samples = rows.iter().map(sample).collect::<Result<Vec<_>>>()?;
+        let stages = explore(&campaign, &samples, is_exhaustive, |sample| judge_for(sample, search, sigma2));
+
+        let (mut trials, stopped) =
+            (stages.iter().flat_map(choice::trials).collect::<Vec<_>>(), campaign.control.stop());
+        let last = stages.iter().rposition(|stage| !stage.ranking().is_empty());
+        let (cell, problem, fit) = match last.filter(|&last| last + 1 == stages.len() || stopped.is_some()) {
+            Some(last) => {
+                choice::decide(self, &stages[last], rows[last].as_deref(), search.criterion, &mut trials, &clock)?
+            }
+            None if stopped.is_none() => return Err(nothing_usable(search)),
+            None => {
+                let problem = space.problem_at(self, &space.middle())?;
+                let fit = problem.fit_with(&clock.remaining());
+                (space.middle(), problem, fit)
+            }
+        };
+        let validation = trials.iter().find(|trial| trial.is_chosen).and_then(|trial| trial.validation);
+        let stopped = stopped.or(campaign.control.stop().filter(|_| validation.is_none()));
+        Ok(Tuning { problem, fit, validation, trials, on_edge: space.on_edge(&cell), sigma2, stopped })
+    }
+
+    /// `σ²` from a ridge fit that GCV has tuned. `None` if that was stopped.
+    fn noise_variance(&self, search: &Search, options: &Options) -> Result<Option<f64>> {
+        let ridge = self.with(Arc::new(Piecewise::squared()), self.formulation().kernel.clone(), 1.0)?;
+        let grid = search.grid.iter().filter(|entry| entry.0.is_of_kernel()).cloned().collect();
+        let Tuning { problem, fit, .. } =
+            ridge.tune(&Search { criterion: Criterion::Gcv, grid, ..Search::default() }, options)?;
+        let diagnosis =
+            fit.and_then(|fit| problem.diagnose(&Request { start: Some(fit.model()), ..Request::default() }, options));
+        // A target that is fitted without error would leave the criteria nothing to divide by.
+        Ok(diagnosis.ok().and_then(|diagnosis| diagnosis.criteria?.sigma2()).map(|sigma2| sigma2.max(1e-200)))
+    }
+}
+
+/// A wide search on the first sample, and a local one on each that follows.
+fn explore<'a>(
+    campaign: &'a Campaign<'a>,
+    samples: &'a [Problem],
+    is_exhaustive: bool,
+    judge_for: impl Fn(&Problem) -> Judge,
+) -> Vec<Stage<'a>> {
+    let mut stages: Vec<Stage<'_>> = Vec::new();
+    for (k, sample) in samples.iter().enumerate() {
+        let mut stage = Stage::new(campaign, sample, judge_for(sample));
+        match stages.last().map(|last| last.best(CARRIED)).filter(|best| !best.is_empty()) {
+            _ if is_exhaustive => stage.try_everything(),
+            Some(best) => stage.try_cells(best),
+            None => {
+                stage.look_around();
+                stage.climb(STEP);
+            }
+        }
+        let halvings = if k + 1 == samples.len() { halvings(&stage) } else { usize::from(k > 0) };
+        (1..=halvings).for_each(|halving| stage.climb(STEP >> halving));
+        stages.push(stage);
+    }
+    stages
+}
+
+fn judge_for(sample: &Problem, search: &Search, sigma2: Option<f64>) -> Judge {
+    match search.criterion {
+        Criterion::Auto => Judge::automatic(sample),
+        Criterion::Loo => Judge::LeaveOneOut,
+        Criterion::Cv => Judge::Folds { count: samples::FOLDS, is_plain: true, wants_df: search.wants_df },
+        criterion => Judge::Formula { criterion, df_cost: search.df_cost, sigma2: sigma2.unwrap_or(f64::NAN) },
+    }
+}
+
+/// How often the last stage halves its step. Finer steps would only chase the noise of most criteria.
+fn halvings(stage: &Stage<'_>) -> usize {
+    let is_smooth =
+        matches!(stage.judge, Judge::Formula { .. }) && kinks(stage.sample.formulation().loss.as_ref()).is_empty();
+    match stage.campaign.space.axes.iter().filter(|axis| axis.is_open()).count() {
+        1 if is_smooth && stage.rows() <= FEW_ROWS => STEP.ilog2() as usize,
+        _ if is_smooth => 3,
+        _ => 1,
+    }
+}
+
+fn nothing_usable(search: &Search) -> Error {
+    Error::Settings(if search.criterion.is_formula() {
+        format!(
+            "every setting has more degrees of freedom than half the rows, where {} is unsafe; list a smaller C or gamma, or use --criterion auto",
+            search.criterion
+        )
+    } else {
+        "no setting could be fitted; scale the features, or list a smaller C".into()
+    })
+}

@@ -1,0 +1,127 @@
+//! The cells that have been tried on one sample.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use super::costs::Scorer;
+use super::judge::{Bench, Judge, Outcome};
+use super::samples;
+use super::space::{Cell, Space};
+use crate::gram::DistinctRows;
+use crate::problem::Problem;
+use crate::solver::{Control, Progress};
+
+/// A path along `C` ends once its score is this far above its best.
+const WORSE: f64 = 0.03;
+
+/// What all the stages of a search have in common.
+pub(super) struct Campaign<'a> {
+    pub space: &'a Space,
+    pub scorer: Scorer,
+    pub control: Control<'a>,
+    pub tried: AtomicUsize,
+}
+
+pub(super) struct Stage<'a> {
+    pub campaign: &'a Campaign<'a>,
+    pub sample: &'a Problem,
+    pub judge: Judge,
+    pub outcomes: BTreeMap<Cell, Outcome>,
+    distinct: DistinctRows<'a>,
+    folds: Vec<Vec<usize>>,
+}
+
+/// Whether `score` is above `best` by more than this share of it.
+pub(super) fn is_worse(score: f64, best: f64, share: f64) -> bool {
+    score > best + share * best.abs()
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(campaign: &'a Campaign<'a>, sample: &'a Problem, judge: Judge) -> Self {
+        Self {
+            campaign,
+            sample,
+            judge,
+            outcomes: BTreeMap::new(),
+            distinct: DistinctRows::new(sample),
+            folds: samples::folds(sample),
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.folds.iter().map(Vec::len).sum()
+    }
+
+    /// The usable cells, best first. Of equals the smaller `C` comes first.
+    pub fn ranking(&self) -> Vec<(&Cell, f64)> {
+        let scores = self.outcomes.iter().map(|(cell, outcome)| (cell, outcome.score));
+        let mut ranking: Vec<_> = scores.filter(|entry| entry.1.is_finite()).collect();
+        ranking.sort_by(|a, b| a.1.total_cmp(&b.1));
+        ranking
+    }
+
+    pub fn best(&self, count: usize) -> Vec<Cell> {
+        self.ranking().into_iter().take(count).map(|(cell, _)| cell.clone()).collect()
+    }
+
+    /// Tries the cells that are new, side by side.
+    pub fn try_cells(&mut self, cells: Vec<Cell>) {
+        let paths = cells.into_iter().filter(|cell| !self.outcomes.contains_key(cell)).map(|cell| vec![cell]).collect();
+        self.try_paths(paths, false);
+    }
+
+    /// Tries each path's cells in order, each from the fit before it.
+    pub fn try_paths(&mut self, paths: Vec<Vec<Cell>>, may_end_early: bool) {
+        let found = self.walk(self.judge, paths, may_end_early);
+        self.outcomes.extend(found);
+    }
+
+    /// What another judge says of some cells.
+    pub fn second_opinions(&self, judge: Judge, cells: &[Cell]) -> BTreeMap<Cell, Outcome> {
+        self.walk(judge, cells.iter().map(|cell| vec![cell.clone()]).collect(), false).into_iter().collect()
+    }
+
+    fn walk(&self, judge: Judge, paths: Vec<Vec<Cell>>, may_end_early: bool) -> Vec<(Cell, Outcome)> {
+        let Campaign { space, scorer, control, .. } = self.campaign;
+        let mut by_kernel = BTreeMap::<_, Vec<Vec<Cell>>>::new();
+        paths.into_iter().for_each(|path| by_kernel.entry(space.kernel_key(&path[0])).or_default().push(path));
+        let one_kernel = |paths: Vec<Vec<Cell>>| {
+            let Ok(kernel) = space.kernel_at(self.sample, &paths[0][0]) else { return Vec::new() };
+            let is_reused = paths.len() + paths[0].len() > 2 || matches!(judge, Judge::Folds { count: 2.., .. });
+            let shared = self.distinct.share(kernel.as_ref(), if is_reused { control.memory() } else { 0 });
+            let bench = Bench { shared: &shared, scorer, folds: &self.folds, control };
+            paths.into_par_iter().flat_map_iter(|path| self.follow(&bench, judge, path, may_end_early)).collect()
+        };
+        by_kernel.into_values().collect::<Vec<_>>().into_par_iter().with_max_len(1).flat_map_iter(one_kernel).collect()
+    }
+
+    fn follow(&self, bench: &Bench<'_>, judge: Judge, path: Vec<Cell>, may_end_early: bool) -> Vec<(Cell, Outcome)> {
+        let Campaign { space, control, tried, .. } = self.campaign;
+        let (mut found, mut best): (Vec<(Cell, Outcome)>, _) = (Vec::new(), f64::INFINITY);
+        for cell in path.into_iter().take_while(|_| control.stop().is_none()) {
+            let near = found.last().map(|(_, outcome)| outcome).or_else(|| self.nearest(&cell));
+            let outcome =
+                space.problem_at(self.sample, &cell).ok().and_then(|problem| bench.score(judge, &problem, near));
+            let Some(outcome) = outcome.or_else(|| control.stop().is_none().then(Outcome::unusable)) else { break };
+            control
+                .options
+                .report(Progress::Searching { trials: tried.fetch_add(1, Ordering::Relaxed) + 1, rows: self.rows() });
+            let is_over = outcome.is_free_of_c || outcome.score.is_infinite() || is_worse(outcome.score, best, WORSE);
+            best = best.min(outcome.score);
+            found.push((cell, outcome));
+            if may_end_early && is_over {
+                break;
+            }
+        }
+        found
+    }
+
+    /// The closest cell that has a fit to start from.
+    fn nearest(&self, cell: &Cell) -> Option<&Outcome> {
+        let distance = |other: &Cell| other.iter().zip(cell).map(|(one, other)| one.abs_diff(*other)).sum::<u32>();
+        let usable = self.outcomes.iter().filter(|(_, outcome)| !outcome.fits.is_empty());
+        usable.min_by_key(|(other, _)| distance(other)).map(|(_, outcome)| outcome)
+    }
+}
