@@ -2,12 +2,16 @@
 //!
 //! Proof: `proofs-notes/leave-one-out.md`.
 
+use std::cell::LazyCell;
+
 use super::inverse::{Freedom, Inverse};
 use super::local::{Local, State};
+use crate::gram::Precision;
 use crate::numeric::Sum;
 
 /// Equal rows on a kink hold the bias in place if they keep this share of their box free.
 const ROOM: f64 = 1e-9;
+const SOME_ROWS: usize = 64;
 
 /// Leaving out one of the problem's rows. Any rows equal to it stay.
 #[derive(Clone, Copy)]
@@ -34,10 +38,23 @@ impl Inverse<'_> {
 pub(super) fn deletions(local: &Local<'_>, freedoms: &[Freedom]) -> Vec<Deletion> {
     let rows =
         local.part.members.iter().enumerate().flat_map(|(index, rows)| rows.iter().map(move |&row| (index, row)));
-    rows.map(|(index, row)| deletion(local, freedoms[index], index, row)).collect()
+    let loose = LazyCell::new(|| loose_variances(local));
+    rows.map(|(index, row)| deletion(local, freedoms[index], index, row, || loose[index])).collect()
 }
 
-fn deletion(local: &Local<'_>, freedom: Freedom, index: usize, row: usize) -> Deletion {
+/// How far a unit coefficient moves `f` at its own row, if no other row answers but to balance a
+/// constant: the squared distance, in the kernel's space, from the mean of some rows.
+fn loose_variances(&Local { part, gram, ref diagonal, .. }: &Local<'_>) -> Vec<f64> {
+    if !part.span.has_constant {
+        return diagonal.clone();
+    }
+    let (all, count) = ((0..part.len()).collect::<Vec<_>>(), part.len().min(SOME_ROWS));
+    let to_mean = gram.product(&all, &all[..count], &vec![1.0 / count as f64; count], Precision::Double).values;
+    let of_mean = to_mean[..count].iter().sum::<f64>() / count as f64;
+    diagonal.iter().zip(&to_mean).map(|(own, to_mean)| own - 2.0 * to_mean + of_mean).collect()
+}
+
+fn deletion(local: &Local<'_>, freedom: Freedom, index: usize, row: usize, loose: impl Fn() -> f64) -> Deletion {
     let (part, piece, a) = (local.part, local.pieces[index], local.fit.a()[index]);
     let (share, fitted) = (part.share(index, row), part.y[index] - local.fit.residuals()[index]);
     // On a kink, equal rows take over as much of the coefficient as their boxes hold.
@@ -60,6 +77,6 @@ fn deletion(local: &Local<'_>, freedom: Freedom, index: usize, row: usize) -> De
     if (freedom.is_pinned || has_twin_in_place) && shift.is_finite() {
         Deletion { row, index, value: fitted - shift, push: Some(push) }
     } else {
-        Deletion { row, index, value: fitted - lost * local.diagonal[index], push: None }
+        Deletion { row, index, value: fitted - lost * loose(), push: None }
     }
 }

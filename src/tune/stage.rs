@@ -15,6 +15,8 @@ use crate::solver::{Control, Progress};
 
 /// A path along `C` ends once its score is this far above its best.
 const WORSE: f64 = 0.03;
+/// With so few rows on kinks, a bad estimate is as likely to be chance.
+const ERRATIC_DF: f64 = 10.0;
 
 /// What all the stages of a search have in common.
 pub(super) struct Campaign<'a> {
@@ -108,7 +110,8 @@ impl<'a> Stage<'a> {
             control
                 .options
                 .report(Progress::Searching { trials: tried.fetch_add(1, Ordering::Relaxed) + 1, rows: self.rows() });
-            let is_over = outcome.is_free_of_c || outcome.score.is_infinite() || is_worse(outcome.score, best, WORSE);
+            let has_turned = is_worse(outcome.score, best, WORSE) && outcome.df.is_none_or(|df| df > ERRATIC_DF);
+            let is_over = outcome.is_free_of_c || outcome.score.is_infinite() || has_turned;
             best = best.min(outcome.score);
             found.push((cell, outcome));
             if may_end_early && is_over {

@@ -316,3 +316,13 @@ fn a_kernel_of_low_rank_is_exact_on_any_number_of_rows() {
     let refit = diagnose(&builder.weights(weights).build().unwrap());
     assert_abs_diff_eq!(diagnosis.loo_prediction[7], refit.prediction[7], epsilon = 1e-7);
 }
+
+#[test]
+fn with_no_row_on_a_kink_the_estimate_lets_the_constant_answer() {
+    // The kernel is nearly 1 everywhere, so a coefficient moves `f` by far less than its own size.
+    let (x, y) = wavy(Task::Regression, 1000, 1, 9);
+    let builder = Problem::builder(x, y).loss(Piecewise::pinball(0.5).unwrap()).kernel(Rbf::new(1e-7).unwrap());
+    let diagnosis = diagnose(&builder.c(1.0).build().unwrap());
+    assert!(diagnosis.df() == 0.0 && !diagnosis.machines[0].is_bias_fixed && !diagnosis.is_loo_exact.contains(&true));
+    assert!(diagnosis.influence.iter().all(|&influence| influence < 1e-5));
+}
