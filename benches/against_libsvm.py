@@ -17,11 +17,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from common import REPRESENTER, Array, encoded, standardised
 
-Array = NDArray[np.float64]
-
-REPRESENTER = Path(__file__).resolve().parent.parent / "target" / "release" / "representer"
 OUR_RUNS = 3
 TARGETS = {"adult": "income", "california": "median_house_value", "diamonds": "price", "shuttle": "Class"}
 POSITIVE_CLASS = {"adult": ">50K", "shuttle": "Rad.Flow"}
@@ -64,19 +61,13 @@ WORKLOADS = {
 }
 
 
-def standardised(values: Array) -> Array:
-    return np.asarray((values - values.mean(0)) / values.std(0))
-
-
 def load(folder: Path, name: str) -> tuple[Array, Array]:
-    """Standardised numeric columns, then one-hot text columns; incomplete rows dropped."""
+    """Incomplete rows are dropped."""
     frame = pd.read_csv(folder / f"{name}.csv.gz").dropna()
     target = frame.pop(TARGETS[name]).to_numpy()
-    numeric, text = frame.select_dtypes("number"), frame.select_dtypes(exclude="number")
-    parts = [standardised(numeric.to_numpy(float))] + [pd.get_dummies(text[column]).to_numpy(float) for column in text]
     if name in POSITIVE_CLASS:
-        return np.hstack(parts), np.where(target == POSITIVE_CLASS[name], 1.0, -1.0)
-    return np.hstack(parts), standardised(np.log(target) if name == "diamonds" else target)
+        return encoded(frame), np.where(target == POSITIVE_CLASS[name], 1.0, -1.0)
+    return encoded(frame), standardised(np.log(target) if name == "diamonds" else target)
 
 
 def timed(command: list[object], scratch: Path) -> tuple[float, float, str]:

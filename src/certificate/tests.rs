@@ -9,8 +9,8 @@ use crate::bias::Bias;
 use crate::data::Features;
 use crate::gram::{self, Block, Gram, Precision, Product};
 use crate::kernel::Linear;
-use crate::loss::{LossSpec, Piecewise};
-use crate::numeric::ROUNDING;
+use crate::loss::{Loss, LossSpec, Piecewise, Task};
+use crate::numeric::{Interval, ROUNDING};
 
 /// `max(0, 1 − f) + ½‖h‖²` on the one point `x = 1`, as regression.
 fn check(bias: Bias, a: f64, b: &[f64]) -> Certificate {
@@ -143,6 +143,10 @@ fn an_update_pays_for_what_changed_and_adds_its_errors() {
     assert_eq!(move_to(320, 5.0, 2.0), (400, step(20.0)));
     assert_eq!(move_to(251, 5.0, 0.0), (149, step(20.0) + step(20.0)));
     assert_eq!(move_to(250, 5.0, 0.0), (250, step(20.0)));
+    // So it does after an overflow.
+    move_to(1, f64::MAX, 2.0);
+    assert_eq!(move_to(1, 5.0, 2.0), (400, step(20.0)));
+    assert_eq!(checker.check(&[]).largest_error(), step(20.0));
 }
 
 #[test]
@@ -190,4 +194,65 @@ fn the_floor_is_the_loss_of_residuals_at_rounding() {
     for (loss, expected) in cases {
         assert_relative_eq!(floor(loss), expected, max_relative = 1e-3, epsilon = 0.0);
     }
+}
+
+/// `u²/2 + 5`, with this in place of the conjugate's `−5`.
+#[derive(Debug)]
+struct Raised(f64);
+
+impl Loss for Raised {
+    fn task(&self) -> Task {
+        Task::Regression
+    }
+
+    fn value(&self, u: f64) -> f64 {
+        u * u / 2.0 + 5.0
+    }
+
+    fn derivatives(&self, u: f64) -> Interval {
+        Interval::point(u)
+    }
+
+    fn knots(&self) -> Vec<f64> {
+        Vec::new()
+    }
+
+    fn conjugate(&self, t: f64) -> f64 {
+        t * t / 2.0 + self.0
+    }
+}
+
+#[test]
+fn a_loss_of_your_own_keeps_its_least_value_and_cannot_pass_by_nan() {
+    let check = |loss: Raised, a: f64| {
+        let (problem, spy) =
+            (Problem::builder(&[[1.0]], [0.5]).loss(loss).c(3.0).build().unwrap(), Spy::new(1, |_| 0.0));
+        let part = problem.part(0);
+        let mut checker = Checker::new(&part, &spy, 0.25);
+        checker.propose(&[a]);
+        checker.check(&[0.5]).certificate
+    };
+    let unbalanced = check(Raised(-5.0), 1.0);
+    assert_eq!((unbalanced.objective(), unbalanced.dual_objective(), unbalanced.tol()), (41.0, 15.0, 0.25));
+    assert_eq!(check(Raised(f64::NAN), 0.0).gap(), f64::INFINITY);
+}
+
+#[test]
+fn a_large_slope_pays_for_the_rounding_in_the_balance() {
+    // The two rows at x = 2 are saturated, and their terms of Ψᵀa are ±2.
+    let (x, loss) = ([[0.0], [0.0], [0.0], [2.0], [2.0]], Piecewise::epsilon_insensitive(0.5).unwrap());
+    let problem = Problem::builder(&x, [0.0, 0.1, 0.2, 2e9 + 99.0, 2e9 - 99.0])
+        .loss(loss)
+        .bias(Bias::Linear)
+        .c(1.0)
+        .build()
+        .unwrap();
+    let (part, spy) = (problem.part(0), Spy::new(5, |_| 0.0));
+    let mut checker = Checker::new(&part, &spy, 0.5);
+    checker.propose(&part.merged(&[0.0, 0.0, 0.0, 1.0, -1.0]));
+    assert_relative_eq!(
+        checker.check(&[0.0, 1e9]).certificate.allowance(),
+        1e9 * 4.0 * f64::EPSILON,
+        max_relative = 1e-12
+    );
 }

@@ -44,7 +44,7 @@ impl Loss for Logistic {
     }
 
     fn fenchel_gap(&self, u: f64, t: f64) -> f64 {
-        gap_with_linear_tails(self, Interval::new(f64::NEG_INFINITY, 1.0 + SATURATED), u, t)
+        gap_with_linear_tails(self, Interval::new(f64::NEG_INFINITY, SATURATED), u, t)
     }
 
     fn spec(&self) -> Option<LossSpec> {

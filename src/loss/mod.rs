@@ -148,9 +148,9 @@ pub(crate) fn kinks(loss: &dyn Loss) -> Vec<(f64, Interval)> {
 /// The gap by its definition, plus what the cancellation can have cost.
 fn padded_gap(loss: &(impl Loss + ?Sized), u: f64, t: f64) -> f64 {
     let (value, conjugate) = (loss.value(u), loss.conjugate(t));
-    let gap = value + conjugate - t * u;
     // Not `max`, which would turn NaN into 0.
-    (if gap < 0.0 { 0.0 } else { gap }) + 16.0 * ROUNDING * (value.abs() + conjugate.abs() + (t * u).abs())
+    let gap = (value + conjugate - t * u).clamp(0.0, f64::INFINITY);
+    gap + 16.0 * ROUNDING * (value.abs() + conjugate.abs() + (t * u).abs())
 }
 
 /// The gap of a loss that is linear outside `curved`, in a form that does not cancel for huge `u`.

@@ -33,7 +33,8 @@ impl Loss for SymmetricLogistic {
     fn value(&self, u: f64) -> f64 {
         let (u, epsilon) = (u.abs(), self.epsilon);
         if u > SATURATED {
-            return softplus(u - epsilon) + softplus(-u - epsilon) - 2.0 * softplus(-epsilon);
+            // The middle term is below rounding here.
+            return softplus(u - epsilon) - 2.0 * softplus(-epsilon);
         }
         // The three terms cancel near 0; this is the logarithm of their product.
         (4.0 * (u / 2.0).sinh().powi(2) * sigmoid_slope(epsilon)).ln_1p()

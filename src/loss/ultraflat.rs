@@ -160,6 +160,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_quantile_inverts_the_integral() {
+        for t in [1e-25, 1e-9, 0.3, 0.5, 0.9] {
+            approx::assert_relative_eq!(integrals(quantile(t)).first, t, max_relative = 2e-12, epsilon = 0.0);
+        }
+    }
+
+    #[test]
     fn the_quadrature_finds_half_the_mass_on_the_left() {
         approx::assert_relative_eq!(TABLE[CELLS].first, 0.5, max_relative = 4e-16);
     }

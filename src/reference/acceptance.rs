@@ -62,6 +62,23 @@ mod tests {
     }
 
     #[test]
+    fn the_imbalance_may_be_the_tolerance_of_the_coefficients() {
+        let (kernel, psi) = (nalgebra::DMatrix::identity(2, 2), dmatrix![1.0; 1.0]);
+        let passes = |excess: f64| {
+            let a = dvector![50.0, excess - 50.0];
+            let instance = Instance {
+                kernel: kernel.clone(),
+                psi: psi.clone(),
+                y: a.clone(),
+                c: dvector![99.0, 99.0],
+                ..on_one_row(0.0, 1.0)
+            };
+            accept(&instance, Solution { a, b: dvector![0.0] }, 1e-6).is_ok()
+        };
+        assert_eq!([0.99e-4, 1.01e-4].map(passes), [true, false]);
+    }
+
+    #[test]
     fn a_zero_gap_does_not_excuse_unbalanced_coefficients() {
         let (one, loss) = (dvector![1.0], LossSpec::Hinge.build().unwrap());
         let instance =

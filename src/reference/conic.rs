@@ -130,3 +130,34 @@ fn sparse(height: usize, width: usize, entries: impl Iterator<Item = (usize, usi
     }
     CscMatrix::new_from_triplets(height, width, rows, columns, values)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use nalgebra::{dmatrix, dvector};
+
+    use super::*;
+
+    /// The answers that are offered for `minimise x² − pull·x` on `[0.001, 10]`, until one is taken.
+    fn offers(pull: f64, size: f64, is_taken: bool) -> Vec<f64> {
+        let (mut program, offers) =
+            (Program::new(dmatrix![2.0], &dvector![-pull], &DMatrix::zeros(1, 0)), RefCell::new(Vec::new()));
+        program.confine(0, Interval::new(1e-3, 10.0));
+        let outcome = program.solve(size, |x, _| {
+            offers.borrow_mut().push(x[0]);
+            is_taken.then_some(()).ok_or(Declined::NotConverged(String::new()))
+        });
+        assert_eq!(outcome.is_ok(), is_taken);
+        offers.into_inner()
+    }
+
+    #[test]
+    fn it_tries_again_only_while_it_has_new_units_to_try() {
+        assert_eq!(
+            [offers(6.0, 1.0, true), offers(6.0, 1.0, false), offers(0.0, 1.0, false)].map(|found| found.len()),
+            [1, 3, 1]
+        );
+        approx::assert_relative_eq!(offers(2e-2, 1e3, false)[2], 1e-2, max_relative = 1e-10);
+    }
+}

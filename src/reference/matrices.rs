@@ -6,6 +6,9 @@ use crate::Problem;
 use crate::bias::Bias;
 use crate::kernel::KernelSpec;
 
+/// Far more sweeps than the eigenvalues of any matrix within the size limits take.
+const MAX_SWEEPS: usize = 200_000;
+
 pub(super) fn kernel_matrix(problem: &Problem, rows: &[usize]) -> DMatrix<f64> {
     let (x, kernel) = (problem.x(), &problem.formulation().kernel);
     let entry = |i: usize, j: usize| {
@@ -106,6 +109,24 @@ pub(super) fn positive_diagonal(kernel: &DMatrix<f64>) -> DVector<f64> {
 pub(super) fn scaled_spectrum(kernel: &DMatrix<f64>) -> [f64; 2] {
     let root = positive_diagonal(kernel).map(f64::sqrt);
     let scaled = kernel.map_with_location(|i, j, entry| entry / root[i] / root[j]);
-    let eigen = scaled.try_symmetric_eigen(f64::EPSILON, 100 * kernel.nrows());
+    let eigen = scaled.try_symmetric_eigen(f64::EPSILON, MAX_SWEEPS);
     eigen.map_or([f64::NAN; 2], |eigen| [eigen.eigenvalues.min(), eigen.eigenvalues.max()])
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::dvector;
+
+    use super::*;
+
+    #[test]
+    fn a_zero_on_the_diagonal_gets_the_mean_or_one() {
+        let mended = |diagonal: DVector<f64>| positive_diagonal(&DMatrix::from_diagonal(&diagonal));
+        assert_eq!([mended(dvector![0.0, 6.0]), mended(dvector![0.0, 0.0])], [dvector![3.0, 6.0], dvector![1.0, 1.0]]);
+    }
+
+    #[test]
+    fn the_spline_is_zero_below_its_range_and_on_an_empty_one() {
+        assert_eq!([cubic_spline(0.0, 3.0, [1.0, 4.0]), cubic_spline(2.0, 3.0, [1.0, 1.0])], [0.0, 0.0]);
+    }
 }

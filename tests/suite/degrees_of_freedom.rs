@@ -166,6 +166,27 @@ fn the_formulas_decline_where_their_hypotheses_fail() {
 }
 
 #[test]
+fn a_knot_and_a_step_are_judged_to_the_last_digit() {
+    // The targets span 3, so a row is on a knot within 3e-7 of it.
+    let near = |distance: f64| {
+        let instance =
+            plain(DMatrix::identity(2, 2) * 4.0, dvector![EPSILON + 2.0 + distance, EPSILON + 5.0], SHARP, 0.5);
+        df::theorem_3(&instance, &fixed_point::solve(&instance).unwrap()).is_ok()
+    };
+    assert_eq!([-3.1e-7, -2.9e-7, 2.9e-7, 3.1e-7].map(near), [true, false, false, true]);
+    // Floats are twice as far apart above 1 as below it.
+    for y in [1.0, -1.0] {
+        let instance = plain(dmatrix![1.0], dvector![y], LossSpec::Squared, 1.0);
+        assert!(reason(df::finite_differences(&instance, 0.4 * f64::EPSILON, fixed_point::solve)).contains("step"));
+        for (a, b) in [(dvector![0.5, 0.5], dvector![]), (dvector![0.5], dvector![0.0])] {
+            assert!(
+                reason(df::theorem_3(&instance, &representer::reference::Solution { a, b })).contains("another size")
+            );
+        }
+    }
+}
+
+#[test]
 fn df_is_unbiased_for_the_covariance_under_gaussian_noise() {
     const SAMPLES: usize = 1500;
     const DEVIATION: f64 = 0.5;

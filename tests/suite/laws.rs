@@ -2,7 +2,7 @@
 
 use quickcheck::{Arbitrary, Gen, QuickCheck};
 use representer::Interval;
-use representer::loss::{Exponential, Logistic, Loss, LossSpec, Mapped, Piecewise, Task};
+use representer::loss::{Loss, Mapped, Piecewise, Task};
 use representer::oracle::laws::{self, Law, Probe};
 use representer::oracle::{Dice, random_loss};
 
@@ -175,119 +175,4 @@ fn the_bayes_rule_minimises_the_expected_hinge() {
         let risk = |f: f64| p * hinge.value(1.0 - f) + (1.0 - p) * hinge.value(1.0 + f);
         Ok(risk((p - 0.5).signum()) <= risk(f) + 1e-15)
     });
-}
-
-#[test]
-fn losses_have_their_textbook_values() {
-    let value = |spec: LossSpec, u: f64| spec.build().unwrap().value(u);
-    let (epsilon, sharpness, softplus) = (0.5, 4.0, |x: f64| x.exp().ln_1p());
-    assert_eq!(value(LossSpec::Huber { delta: 0.5 }, -2.0), 0.875);
-    assert_eq!(value(LossSpec::SoftEpsilonInsensitive { epsilon, sharpness }, 0.625), 0.03125);
-    assert_eq!(value(LossSpec::Pinball { quantile: 0.25 }, -2.0), 1.5);
-    assert_eq!(value(LossSpec::SquaredHinge, 3.0), 9.0);
-    assert_eq!(value(LossSpec::Ultraflat { epsilon, sharpness }, -2.0), 1.25);
-    assert_eq!((Logistic.value(1.0), Exponential.value(1.0)), (2_f64.ln(), 1.0));
-    for u in [0.5, 39.0, 41.0] {
-        let expected = softplus(u - epsilon) + softplus(-u - epsilon) - 2.0 * softplus(-epsilon);
-        approx::assert_relative_eq!(value(LossSpec::SymmetricLogistic { epsilon }, u), expected, max_relative = 1e-13);
-    }
-}
-
-#[test]
-fn a_smooth_loss_is_likened_to_the_nearest_piecewise_one() {
-    let shape = |spec: LossSpec| spec.build().unwrap().dual_shape();
-    // Far from 0 the slope is a sigmoid around ε, whose quartiles are ±ln 3.
-    let wide = shape(LossSpec::SymmetricLogistic { epsilon: 50.0 }).unwrap();
-    approx::assert_relative_eq!(
-        [wide.epsilon, wide.softness][..],
-        [50.0 - 2.0 * 3_f64.ln(), 4.0 * 3_f64.ln()][..],
-        max_relative = 1e-12
-    );
-    assert_eq!((shape(LossSpec::Logistic), shape(LossSpec::Exponential)), (None, None));
-}
-
-#[test]
-fn the_gap_of_a_saturated_row_does_not_grow_with_its_residual() {
-    let two_sided =
-        [LossSpec::SymmetricLogistic { epsilon: 30.0 }, LossSpec::Ultraflat { epsilon: 30.0, sharpness: 0.25 }];
-    for (spec, side) in
-        two_sided.into_iter().flat_map(|spec| [(spec, -1.0), (spec, 1.0)]).chain([(LossSpec::Logistic, 1.0)])
-    {
-        let loss = spec.build().unwrap();
-        assert!((0.0..4e-13).contains(&loss.fenchel_gap(side * 1e15, side)), "{spec:?}");
-    }
-}
-
-#[test]
-fn a_gap_by_its_definition_is_padded_for_what_cancels() {
-    // U = t = e² and U* = 2e² at u = 3, so the terms are 6e² in all, and the gap is 0.
-    let t = Exponential.value(3.0);
-    approx::assert_relative_eq!(
-        Exponential.fenchel_gap(3.0, t),
-        8.0 * f64::EPSILON * 6.0 * t,
-        max_relative = 0.1,
-        epsilon = 0.0
-    );
-}
-
-#[test]
-fn the_map_has_no_slope_where_it_reaches_a_bound() {
-    let tube = Piecewise::epsilon_insensitive(0.5).unwrap();
-    assert_eq!(
-        [-6.5, -6.25, -0.5, 0.25, 0.5, 6.25, 6.5].map(|v| tube.map(v, 2.0, 3.0).slope),
-        [0.0, 0.5, 0.5, 0.0, 0.5, 0.5, 0.0]
-    );
-}
-
-/// A built-in loss, with nothing but the five methods that define it.
-#[derive(Debug)]
-struct Bare(representer::loss::SharedLoss);
-
-impl Loss for Bare {
-    fn task(&self) -> Task {
-        self.0.task()
-    }
-
-    fn value(&self, u: f64) -> f64 {
-        self.0.value(u)
-    }
-
-    fn derivatives(&self, u: f64) -> Interval {
-        self.0.derivatives(u)
-    }
-
-    fn knots(&self) -> Vec<f64> {
-        self.0.knots()
-    }
-
-    fn conjugate(&self, t: f64) -> f64 {
-        self.0.conjugate(t)
-    }
-}
-
-#[test]
-fn what_is_derived_from_five_methods_matches_the_closed_forms() {
-    for mut dice in (0..300).map(Dice::from_seed) {
-        let spec = random_loss(&mut dice, 1.0);
-        let (loss, bare) = (spec.build().unwrap(), Bare(spec.build().unwrap()));
-        assert_eq!((bare.dual_box(), bare.max_curvature()), (loss.dual_box(), f64::INFINITY), "{spec:?}");
-        assert_eq!(bare.attains_minimum(), !matches!(spec, LossSpec::Logistic | LossSpec::Exponential), "{spec:?}");
-        let beside_knots = loss.knots().into_iter().flat_map(|knot| [knot - 1e-9, knot + 1e-9]);
-        for u in beside_knots.chain([3.0 * dice.signed()]) {
-            approx::assert_relative_eq!(bare.curvature(u), loss.curvature(u), max_relative = 1e-4, epsilon = 1e-6);
-        }
-        let is_piecewise = !matches!(spec, LossSpec::SymmetricLogistic { .. } | LossSpec::Ultraflat { .. });
-        if let Some((found, known)) = bare.dual_shape().zip(loss.dual_shape()).filter(|_| is_piecewise) {
-            approx::assert_abs_diff_eq!(
-                [found.epsilon, found.softness][..],
-                [known.epsilon, known.softness][..],
-                epsilon = 1e-9
-            );
-        }
-        assert_eq!(
-            bare.dual_shape().is_some(),
-            loss.dual_shape().is_some() && loss.dual_box().is_bounded(),
-            "{spec:?}"
-        );
-    }
 }

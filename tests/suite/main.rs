@@ -2,6 +2,7 @@
 
 mod combinations;
 mod command;
+mod construction;
 mod crosscheck;
 mod degrees_of_freedom;
 mod diagnostics;
@@ -13,6 +14,7 @@ mod findings;
 mod fitting;
 mod laws;
 mod layers;
+mod losses;
 mod model_files;
 mod proof_notes;
 mod properties;

@@ -40,6 +40,7 @@ fn squared_error(tuning: &Tuning, x: &Features, y: &[f64]) -> f64 {
 
 #[test]
 fn every_loss_is_tuned_from_a_poor_start_and_reports_its_error() {
+    let mut ratios = Vec::new();
     for &loss in LossName::ALL {
         let ((x, y), (new_x, new_y)) = (wavy(loss.task(), 200, 2, 1), wavy(loss.task(), 2000, 2, 2));
         let tuning = tune(with_loss(&x, &y, loss).kernel(Rbf::new(0.002).unwrap()), Search::default());
@@ -47,13 +48,13 @@ fn every_loss_is_tuned_from_a_poor_start_and_reports_its_error() {
         let grid = vec![(Parameter::C, vec![0.3, 3.0, 30.0]), (Parameter::Gamma, vec![0.125, 0.5, 2.0])];
         let by_grid =
             squared_error(&tune(with_loss(&x, &y, loss), Search { grid, ..by(Criterion::Cv) }), &new_x, &new_y);
-        assert!(error < 1.1 * by_grid, "{loss}: {error} against {by_grid}");
-        // A wrong label costs 4, and the errors are about Gaussian.
+        ratios.push(error / by_grid);
+        let predicted = tuning.fit.as_ref().unwrap().model().predict(&new_x).unwrap();
+        let absolute = predicted.iter().zip(&new_y).map(|(f, y)| (f - y).abs()).sum::<f64>() / 2000.0;
         let on_new_rows = match validation.measure {
-            Measure::ErrorRate => error / 4.0,
+            Measure::ErrorRate | Measure::MeanLoss => absolute / 2.0,
             Measure::RootMeanSquaredError => error.sqrt(),
-            Measure::MeanAbsoluteError => 0.8 * error.sqrt(),
-            Measure::MeanLoss => 0.4 * error.sqrt(),
+            Measure::MeanAbsoluteError => absolute,
         };
         assert_abs_diff_eq!(validation.value, on_new_rows, epsilon = 3.0 * validation.standard_error);
         let tuned: Vec<&str> = chosen(&tuning).parameters.iter().map(|entry| entry.0.as_str()).collect();
@@ -66,6 +67,8 @@ fn every_loss_is_tuned_from_a_poor_start_and_reports_its_error() {
                 .collect::<Vec<_>>()
         );
     }
+    // Chance moves one ratio by a fifth. A search that misses the waves doubles it.
+    assert!(ratios.iter().all(|&ratio| ratio < 1.3) && ratios.iter().sum::<f64>() < 1.05 * 12.0, "{ratios:?}");
 }
 
 #[test]

@@ -142,3 +142,36 @@ impl<'a> Splitting<'a> {
 fn within_factor(value: f64, centre: f64, factor: f64) -> f64 {
     value.max(centre / factor).min(centre * factor)
 }
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::{dmatrix, dvector};
+
+    use super::*;
+    use crate::loss::LossSpec;
+
+    fn instance(y: DVector<f64>) -> Instance {
+        let (kernel, loss) =
+            (dmatrix![2.0, -0.7; -0.7, 3.0], LossSpec::EpsilonInsensitive { epsilon: 0.3 }.build().unwrap());
+        Instance { kernel, psi: dmatrix![1.0; 1.0], y, c: dvector![0.5, 0.25], loss, rows: vec![0, 1] }
+    }
+
+    #[test]
+    fn the_magnitudes_add_up_every_term_of_y_plus_z() {
+        let instance = instance(dvector![-9.0, 4.0]);
+        let bias = Orthonormal::new(&instance.psi);
+        let splitting = Splitting { a: dvector![-3.0, 10.0], beta: dvector![-5.0], ..Splitting::new(&instance, &bias) };
+        assert_eq!(
+            (splitting.magnitudes(), splitting.rho),
+            (dvector![13.0 + 12.0 + 14.0, 32.1 + 70.0 + 14.0], dvector![4.0, 7.0])
+        );
+    }
+
+    #[test]
+    fn where_the_map_is_flat_the_answer_is_its_value() {
+        let instance = Instance { psi: nalgebra::DMatrix::zeros(2, 0), ..instance(dvector![9.0, -0.3]) };
+        let bias = Orthonormal::new(&instance.psi);
+        let nearly = Splitting { a: dvector![0.5 - 1e-12, 1e-12], ..Splitting::new(&instance, &bias) };
+        assert_eq!(nearly.answer().unwrap().a, dvector![0.5, 0.0]);
+    }
+}

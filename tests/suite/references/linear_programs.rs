@@ -65,3 +65,28 @@ fn a_minimiser_exists_unless_the_bias_separates_the_classes() {
         assert_eq!(has_minimiser(&with_intercept(one_class)), Ok(reaches_zero));
     }
 }
+
+#[test]
+fn the_interval_allows_a_millionth_of_the_targets_at_any_scale() {
+    for unit in [1e-9, 1e9] {
+        let tube = LossSpec::EpsilonInsensitive { epsilon: 0.5 * unit };
+        let missed_by = |share: f64| {
+            let instance =
+                with_intercept(plain(DMatrix::identity(2, 2), dvector![3.0, 4.0 + 8.0 * share] * unit, tube, 1.0));
+            bias_interval(&instance, &DVector::zeros(2), 0.0)
+                .map(|interval| [interval.low, interval.high].map(|end| end / unit))
+        };
+        assert_abs_diff_eq!(missed_by(0.9e-6).unwrap()[..], [3.5 + 3.6e-6; 2][..], epsilon = 1e-9);
+        assert!(reason(missed_by(1.1e-6)).contains("no intercept"));
+    }
+}
+
+#[test]
+fn slack_widens_the_slopes_on_both_sides() {
+    let (instance, zero) = (with_intercept(plain(dmatrix![1.0], dvector![0.0], LossSpec::Squared, 1.0)), dvector![0.0]);
+    assert_eq!(bias_interval(&instance, &zero, 0.25), Ok(Interval::new(-0.25, 0.25)));
+    assert!(reason(inclusion_violation(&instance, &zero, -0.25)).contains("slack"));
+    for a in [dvector![0.0, 0.0], dvector![f64::NAN]] {
+        assert!(reason(inclusion_violation(&instance, &a, 0.0)).contains("one finite coefficient"));
+    }
+}

@@ -39,7 +39,7 @@ fn simultaneous_steps_diverge_below_half_the_safe_delta() {
     for (order, delta) in [(Order::Simultaneous, 1.53), (Order::RowByRow, 1.0)] {
         assert_abs_diff_eq!(run(order, delta).unwrap().a, DVector::from_element(3, 1.0 / 3.1), epsilon = 1e-11);
     }
-    assert!(reason(run(Order::RowByRow, 0.0)).contains("delta"));
+    assert!([0.0, f64::INFINITY].iter().all(|&delta| reason(run(Order::RowByRow, delta)).contains("delta")));
 }
 
 #[test]
