@@ -67,6 +67,12 @@ pub(super) fn require_writable(output: &Path, flag: &str, others: &[(&PathBuf, &
         return Ok(());
     }
     let folder = output.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    if !folder.is_dir() {
+        return Err(Error::Io {
+            action: format!("write {place}"),
+            source: std::io::Error::other("its folder does not exist"),
+        });
+    }
     let refusal = |error: std::io::Error| Error::Io { action: format!("write {place}"), source: error.kind().into() };
     tempfile::tempfile_in(folder).map(drop).map_err(refusal)
 }

@@ -52,6 +52,7 @@ struct Record {
     validation: Option<Validation>,
     trials: Vec<Trial>,
     on_edge: Vec<Parameter>,
+    has_copies: bool,
     sigma2: Option<f64>,
     stopped: Option<Stop>,
 }
@@ -89,9 +90,9 @@ impl Tune {
         let tuning = loaded.problem.tune(&search, &options).map_err(|error| loaded.origin.locate(error))?;
         drop(bar);
 
-        let Tuning { problem, fit, validation, trials, on_edge, sigma2, stopped } = tuning;
+        let Tuning { problem, fit, validation, trials, on_edge, has_copies, sigma2, stopped } = tuning;
         let (loaded, record) =
-            (Loaded { problem, ..loaded }, Record { search, validation, trials, on_edge, sigma2, stopped });
+            (Loaded { problem, ..loaded }, Record { search, validation, trials, on_edge, has_copies, sigma2, stopped });
         let saved = Saved::new(fit, &loaded, &self.output)?;
         let summary = saved.summary(&loaded)?;
         self.printing.print(|| record.json(&summary), || summary.text(&record.facts()))?;
@@ -134,6 +135,7 @@ impl Record {
         object["sigma2"] = json!(self.sigma2);
         object["validation"] = json!(self.validation);
         object["on_edge"] = json!(self.on_edge);
+        object["has_copies"] = json!(self.has_copies);
         object["search_stopped"] = json!(self.stopped);
         object["trials"] = self.trials.iter().map(trial).collect();
         object
@@ -152,6 +154,7 @@ impl Record {
         }
         let mut facts = vec![("search", search)];
         facts.extend(self.validation.map(|validation| ("on unseen rows", describe(validation))));
+        facts.extend(self.has_copies.then(|| ("equal rows", "taken for copies, and held out together".into())));
         facts
     }
 

@@ -61,8 +61,11 @@ impl<'a> Approximation<'a> {
         Some(Self { local, low_rank, resistances, root, system: System::new(active.clone(), roots, inverse, border) })
     }
 
+    /// Whether the remainder is rounding, too small to move the leverages.
     pub fn is_exact(&self) -> bool {
-        self.low_rank.remainder.iter().all(|&remainder| remainder == 0.0)
+        let (Local { active, diagonal, .. }, remainder) = (self.local, &self.low_rank.remainder);
+        let effect: f64 = active.iter().zip(&self.resistances).map(|(&i, resistance)| remainder[i] / resistance).sum();
+        effect <= 1e-7 && remainder.iter().zip(diagonal).all(|(remainder, whole)| *remainder <= 1e-9 * whole)
     }
 
     pub fn freedoms(&self) -> Vec<Freedom> {

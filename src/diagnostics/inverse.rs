@@ -4,12 +4,12 @@
 
 use super::approximation::Approximation;
 use super::factor::Factor;
-use super::local::Local;
-use crate::numeric::Sum;
+use super::local::{Local, State};
+use crate::numeric::{Interval, Sum, increasing_root};
 use crate::solver::Control;
 
 /// Above this many active rows, a kernel of much lower rank is handled through its own factor.
-const MANY_ROWS: usize = 1000;
+const MANY_ROWS: usize = 1500;
 
 /// How freely the fit can move at one row.
 #[derive(Clone, Copy, Default)]
@@ -39,10 +39,11 @@ impl<'a> Inverse<'a> {
     pub fn new(local: &'a Local<'a>, memory: usize) -> Option<Self> {
         let size = local.active.len();
         let has_low_rank = size > MANY_ROWS && local.gram.rank_bound() <= size / 3;
-        let method = if size <= Factor::max_rows(memory) && !has_low_rank {
-            Method::Exact(Factor::new(local))
-        } else {
-            Method::Approximate(Approximation::new(local, memory)?)
+        let can_factor = size <= Factor::max_rows(memory);
+        let approximation = (has_low_rank || !can_factor).then(|| Approximation::new(local, memory)).flatten();
+        let method = match approximation.filter(|approximation| approximation.is_exact() || !can_factor) {
+            Some(approximation) => Method::Approximate(approximation),
+            None => Method::Exact(can_factor.then(|| Factor::new(local))?),
         };
         Some(Self { local, method })
     }
@@ -62,20 +63,44 @@ impl<'a> Inverse<'a> {
         matches!(&self.method, Method::Approximate(approximation) if !approximation.is_exact())
     }
 
-    /// The sum of the leverages, and its standard error if it is an estimate.
-    pub(super) fn df_from(&self, freedoms: &[Freedom], control: &Control<'_>) -> (f64, Option<f64>) {
+    /// The sum of the leverages, and its standard error if it is an estimate. They are then adjusted to it.
+    pub(super) fn df_from(&self, freedoms: &mut [Freedom], control: &Control<'_>) -> (f64, Option<f64>) {
         let sum = Sum::of(freedoms.iter().map(|freedom| freedom.leverage));
         match &self.method {
             Method::Approximate(approximation) if self.is_estimate() => {
                 let (df, error) = approximation.corrected_df(sum, control);
+                self.calibrate(freedoms, df);
                 (df, Some(error))
             }
             _ => (sum, None),
         }
     }
 
+    /// The likeness takes its remainder for independent noise, which makes every row seem freer than
+    /// it is. So each `q = R·h/(1 − h)` is multiplied by the one factor that gives this `df`.
+    fn calibrate(&self, freedoms: &mut [Freedom], df: f64) {
+        let pieces = &self.local.pieces;
+        let leverage = |i: usize, h: f64, factor: f64| {
+            if pieces[i].state == State::Kink { h } else { factor * h / (1.0 - h + factor * h) }
+        };
+        let excess = |power: f64| {
+            (
+                Sum::of(freedoms.iter().enumerate().map(|(i, freedom)| leverage(i, freedom.leverage, power.exp())))
+                    - df,
+                f64::NAN,
+            )
+        };
+        let factor = increasing_root(excess, Interval::new(-20.0, 20.0), 0.0, 1e-12 * df).exp();
+        for (_, freedom) in freedoms.iter_mut().enumerate().filter(|(i, _)| pieces[*i].state != State::Kink) {
+            let rest = 1.0 - freedom.leverage + factor * freedom.leverage;
+            freedom.leverage *= factor / rest;
+            freedom.variance *= factor / rest;
+            freedom.compliance = freedom.compliance.map(|compliance| compliance / rest);
+        }
+    }
+
     pub fn df(&self, control: &Control<'_>) -> f64 {
-        self.df_from(&self.freedoms(|_| false), control).0
+        self.df_from(&mut self.freedoms(|_| false), control).0
     }
 
     /// How `f` moves on every row if each active row's target moves by its entry of `push`.

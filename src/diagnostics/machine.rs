@@ -69,7 +69,8 @@ impl MachineDiagnosis {
     /// Also gives the positions in `rows` that are to be refitted.
     pub(super) fn new(inverse: &Inverse<'_>, request: &Request<'_>, control: &Control<'_>) -> (Self, Vec<usize>) {
         let local @ Local { part, fit, pieces, diagonal, .. } = inverse.local;
-        let freedoms = inverse.freedoms(|i| fit.a()[i] != 0.0);
+        let mut freedoms = inverse.freedoms(|i| fit.a()[i] != 0.0);
+        let (df, df_standard_error) = inverse.df_from(&mut freedoms, control);
         let mut deletions = deletions(local, &freedoms);
         deletions.sort_unstable_by_key(|deletion| deletion.row);
         let is_exact = find_exact(inverse, &deletions);
@@ -102,7 +103,6 @@ impl MachineDiagnosis {
                 let found = derivative(inverse, by, control)?;
                 Some(Derivative { fitted: gather(&found.fitted, &indices), ..found })
             });
-        let (df, df_standard_error) = inverse.df_from(&freedoms, control);
         let has_dependents = matches!(&inverse.method, Method::Exact(factor) if !factor.dependents().is_empty());
         let diagnosis = Self {
             classes: part.classes,

@@ -31,6 +31,22 @@ impl Problem {
     pub(crate) fn without(&self, rows: &[usize]) -> Result<Self> {
         let mut weights = self.weights.clone();
         rows.iter().for_each(|&row| weights[row] = 0.0);
+        self.reweighted(weights)
+    }
+
+    /// The same objective, with the first of any equal rows holding the weight of them all.
+    pub(crate) fn merged(&self) -> Result<Self> {
+        let mut weights = vec![0.0; self.weights.len()];
+        self.groups().for_each(|group| weights[group[0]] = group.iter().map(|&row| self.weights[row]).sum());
+        self.reweighted(weights)
+    }
+
+    /// How many different rows of features have weight.
+    pub(crate) fn count_distinct_features(&self) -> usize {
+        Groups::new(&self.x, &vec![0.0; self.y.len()], &self.weights).iter().len()
+    }
+
+    fn reweighted(&self, weights: Vec<f64>) -> Result<Self> {
         require_some_weight(&weights)?;
         let pairs = Classes::pairs(self.formulation.classes.as_ref(), &self.y, &weights)?;
         Ok(Self { groups: self.groups.still_weighted(&weights), weights, pairs, ..self.clone() })

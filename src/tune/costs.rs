@@ -1,6 +1,7 @@
 //! What a prediction of a row that was left out costs, when settings are compared.
 
-use crate::data::statistics::{spread, weighted_rows};
+use crate::data::Features;
+use crate::data::statistics::{column_moments, spread, weighted_rows};
 use crate::loss::{LossSpec, SharedLoss, Task};
 use crate::names::named_enum;
 use crate::numeric::Interval;
@@ -15,6 +16,7 @@ const MISTAKE: f64 = 2.0;
 /// any error stops growing at this many. Otherwise a few wild targets would decide.
 const STRAIGHT_FROM: f64 = 2.0;
 const LEVEL_FROM: f64 = 100.0;
+const LONG_TAILS: f64 = 1.5;
 
 named_enum! {
     /// How errors are measured. It follows from the loss.
@@ -55,12 +57,12 @@ pub(super) struct Scorer {
     loss: SharedLoss,
     pub measure: Measure,
     range: Interval,
-    /// Infinite if the loss is not robust.
+    /// Infinite if large errors are to count in full.
     spread: f64,
 }
 
 impl Scorer {
-    pub fn new(problem: &Problem) -> Self {
+    pub fn new(problem: &Problem, is_tempered: bool) -> Self {
         let (loss, y) = (problem.formulation().loss.clone(), problem.y());
         let measure = match (loss.task(), loss.spec()) {
             (Task::Classification, _) => Measure::ErrorRate,
@@ -71,7 +73,8 @@ impl Scorer {
         let widen = |range: Interval, row: usize| Interval::new(range.low.min(y[row]), range.high.max(y[row]));
         let range =
             weighted_rows(problem.weights()).into_iter().fold(Interval::new(f64::INFINITY, f64::NEG_INFINITY), widen);
-        let spread = if loss.dual_box().is_bounded() { spread(y, problem.weights()) } else { f64::INFINITY };
+        let spread =
+            if is_tempered && loss.dual_box().is_bounded() { spread(y, problem.weights()) } else { f64::INFINITY };
         Self { loss, measure, range, spread }
     }
 
@@ -108,4 +111,12 @@ impl Scorer {
     pub fn add_estimate(&self, costs: &mut Costs, weight: f64, y: f64, f: f64) {
         self.add(costs, weight, y, if self.measure == Measure::ErrorRate { f } else { self.range.clamp(f) });
     }
+}
+
+/// The target's standard deviation in spreads, if it has long tails that a robust loss would cut short.
+pub(super) fn tail_length(problem: &Problem) -> Option<f64> {
+    let (loss, y, weights) = (&problem.formulation().loss, problem.y(), problem.weights());
+    (loss.task() == Task::Regression && loss.dual_box().is_bounded()).then_some(())?;
+    let moments = column_moments(&Features::dense(y, 1).ok()?, weights);
+    Some(moments.first()?.variance.sqrt() / spread(y, weights)).filter(|&length| length > LONG_TAILS)
 }

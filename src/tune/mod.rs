@@ -110,6 +110,8 @@ pub struct Tuning {
     pub trials: Vec<Trial>,
     /// The parameters whose chosen value is the first or last of a list, or at the limit of a range.
     pub on_edge: Vec<Parameter>,
+    /// Whether equal rows were taken for copies, and left out together.
+    pub has_copies: bool,
     /// The variance of the noise that Cp, AIC or BIC used.
     pub sigma2: Option<f64>,
     /// What cut the search short, if anything did.

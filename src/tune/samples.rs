@@ -30,6 +30,20 @@ pub(super) fn machine_size(problem: &Problem) -> usize {
     sizes.iter().rev().take(2).sum()
 }
 
+/// Whether equal rows are copies, which must be left out together, or a fit would be rewarded for
+/// memorising. Most rows of some class then have one. Rows that are equal by chance are otherwise:
+/// new rows will repeat them too, and the same features then come with other targets as well.
+pub(super) fn has_copies(problem: &Problem) -> bool {
+    let repeated = |groups: &[&[usize]]| groups.iter().filter(|group| group.len() > 1).count();
+    let is_copied = |groups: &Vec<&[usize]>| {
+        let rows: usize = groups.iter().map(|group| group.len()).sum();
+        repeated(groups) >= FOLDS && 2 * (groups.len() - repeated(groups)) < rows
+    };
+    let strata = strata(problem);
+    let conflicts = || problem.groups().len() - problem.count_distinct_features();
+    strata.iter().any(is_copied) && 10 * conflicts() < strata.iter().map(|groups| repeated(groups)).sum()
+}
+
 /// Every fold must leave something to fit.
 pub(super) fn require_enough_rows(problem: &Problem) -> Result<()> {
     let sizes = || strata(problem).into_iter().map(|groups| groups.iter().map(|group| group.len()).sum::<usize>());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::costs::Scorer;
+use super::costs::{self, Scorer};
 use super::judge::Judge;
 use super::space::{STEP, Space};
 use super::stage::{Campaign, Stage};
@@ -15,6 +15,8 @@ use crate::solver::{Control, Options};
 
 /// This many of the best cells go on to the next sample.
 const CARRIED: usize = 3;
+/// The share of the robust search's error that the other must get under.
+const CLEARLY_BETTER: f64 = 0.95;
 /// The share of a time limit that the search may use. The rest is for the final fit.
 const SEARCH_TIME: f64 = 0.8;
 /// Up to this many rows, a smooth criterion of one parameter is minimised closely.
@@ -39,23 +41,43 @@ impl Problem {
                 search.criterion
             )));
         }
-        let space = Space::new(self, &search.grid)?;
-        options.with_threads(|| self.search(&space, search, &Options { threads: None, ..options.clone() }))?
+        options.with_threads(|| self.search_twice(search, &Options { threads: None, ..options.clone() }))?
     }
 
-    fn search(&self, space: &Space, search: &Search, options: &Options) -> Result<Tuning> {
+    /// The long tails of a target are either wild or the very thing to predict. One search takes each
+    /// view. Nothing predicts wild targets, so the second wins clearly only if they are not.
+    fn search_twice(&self, search: &Search, options: &Options) -> Result<Tuning> {
+        let clock = Control::new(options, 1);
+        let robust = self.search(search, None, options)?;
+        let has_more = robust.stopped.is_none() && !is_exhaustive(&Space::new(self, &search.grid, 1.0)?, search);
+        let Some(stretch) = costs::tail_length(self).filter(|_| has_more) else {
+            return Ok(robust);
+        };
+        let error = |tuning: &Tuning| {
+            tuning.validation.filter(|_| tuning.fit.is_ok()).map_or(f64::INFINITY, |found| found.value)
+        };
+        let plain = self.search(search, Some(stretch), &clock.remaining()).ok();
+        Ok(plain.filter(|plain| error(plain) < CLEARLY_BETTER * error(&robust)).unwrap_or(robust))
+    }
+
+    /// With a `stretch`, the target counts as that much wider, and large errors count in full.
+    fn search(&self, search: &Search, stretch: Option<f64>, options: &Options) -> Result<Tuning> {
+        let space = &Space::new(self, &search.grid, stretch.unwrap_or(1.0))?;
         let clock = Control::new(options, 1);
         let hurried =
             Options { time_limit: options.time_limit.map(|limit| limit.mul_f64(SEARCH_TIME)), ..options.clone() };
         let control = Control::new(&hurried, 1).for_many();
         let needs_noise = matches!(search.criterion, Criterion::Cp | Criterion::Aic | Criterion::Bic);
         let sigma2 = needs_noise.then(|| self.noise_variance(search, &control.remaining())).transpose()?.flatten();
-        let campaign = Campaign { space, scorer: Scorer::new(self), control, tried: 0.into() };
+        let campaign = Campaign { space, scorer: Scorer::new(self, stretch.is_none()), control, tried: 0.into() };
 
-        let is_exhaustive = search.criterion != Criterion::Auto && space.axes.iter().all(|axis| !axis.is_open());
-        let rows = if is_exhaustive { vec![None] } else { samples::samples(self) };
+        let is_exhaustive = is_exhaustive(space, search);
+        let merged = samples::has_copies(self).then(|| self.merged()).transpose()?;
+        let whole = merged.as_ref().filter(|merged| samples::require_enough_rows(merged).is_ok());
+        let (has_copies, whole) = (whole.is_some(), whole.unwrap_or(self));
+        let rows = if is_exhaustive { vec![None] } else { samples::samples(whole) };
         let sample =
-            |rows: &Option<Vec<usize>>| rows.as_ref().map_or_else(|| Ok(self.clone()), |rows| self.sample(rows));
+            |rows: &Option<Vec<usize>>| rows.as_ref().map_or_else(|| Ok(whole.clone()), |rows| whole.sample(rows));
         let samples = rows.iter().map(sample).collect::<Result<Vec<_>>>()?;
         let stages = explore(&campaign, &samples, is_exhaustive, |sample| judge_for(sample, search, sigma2));
 
@@ -75,7 +97,7 @@ impl Problem {
         };
         let validation = trials.iter().find(|trial| trial.is_chosen).and_then(|trial| trial.validation);
         let stopped = stopped.or(campaign.control.stop().filter(|_| validation.is_none()));
-        Ok(Tuning { problem, fit, validation, trials, on_edge: space.on_edge(&cell), sigma2, stopped })
+        Ok(Tuning { problem, fit, validation, trials, on_edge: space.on_edge(&cell), has_copies, sigma2, stopped })
     }
 
     /// `σ²` from a ridge fit that GCV has tuned. `None` if that was stopped.
@@ -89,6 +111,10 @@ impl Problem {
         // A target that is fitted without error would leave the criteria nothing to divide by.
         Ok(diagnosis.ok().and_then(|diagnosis| diagnosis.criteria?.sigma2()).map(|sigma2| sigma2.max(1e-200)))
     }
+}
+
+fn is_exhaustive(space: &Space, search: &Search) -> bool {
+    search.criterion != Criterion::Auto && space.axes.iter().all(|axis| !axis.is_open())
 }
 
 /// A wide search on the first sample, and a local one on each that follows.

@@ -114,8 +114,9 @@ pub(super) struct Space {
 }
 
 impl Space {
-    /// Lists are taken as they are. `C`, `γ` and the width get open ranges about the problem's own values.
-    pub fn new(problem: &Problem, grid: &[(Parameter, Vec<f64>)]) -> Result<Self> {
+    /// Lists are taken as they are. `C`, `γ` and the width get open ranges about the problem's own values,
+    /// with those in the target's units multiplied by `stretch`.
+    pub fn new(problem: &Problem, grid: &[(Parameter, Vec<f64>)], stretch: f64) -> Result<Self> {
         let formulation = problem.formulation();
         let mut present = vec![("C", formulation.c)];
         present.extend(formulation.loss.spec().into_iter().flat_map(|spec| spec.parameters()));
@@ -131,6 +132,9 @@ impl Space {
             if let Some((_, values)) = grid.iter().rfind(|entry| entry.0 == parameter) {
                 return Some(Axis::listed(parameter, values));
             }
+            let is_huber = matches!(formulation.loss.spec(), Some(LossSpec::Huber { .. }));
+            let value =
+                value * if parameter.is_width() || (parameter == Parameter::C && !is_huber) { stretch } else { 1.0 };
             Some(Ok(match parameter {
                 Parameter::C if value_of(Parameter::Gamma).is_some() => {
                     Axis::open(parameter, value / stiffness(problem), 10.0, -1..=3, -5..=6)
@@ -183,7 +187,8 @@ impl Space {
         self.combinations(|parameter| parameter.is_of_kernel() && parameter != Parameter::Gamma)
     }
 
-    /// One step along each axis, and along the valley in which a larger `C` makes up for a smaller `γ`.
+    /// One step along each axis, along the valley in which a larger `C` makes up for a smaller `γ`, and
+    /// towards a target with less noise.
     pub fn neighbours(&self, cell: &Cell, step: i32) -> Vec<Cell> {
         let moved =
             |cell: &Cell, k: usize, steps: i32| Some(with_position(cell, k, self.axes[k].moved(cell[k], steps, step)?));
@@ -192,6 +197,8 @@ impl Space {
             found.extend((0..self.axes.len()).filter_map(|k| moved(cell, k, side)));
             found.extend(self.gamma().and_then(|gamma| moved(&moved(cell, 0, side)?, gamma, -side)));
         }
+        let width = self.axes.iter().position(|axis| axis.parameter.is_width());
+        found.extend(width.and_then(|width| moved(&moved(cell, 0, 1)?, width, -1)));
         found
     }
 

@@ -7,6 +7,8 @@ use representer::Interval;
 use representer::loss::{Logistic, Loss, LossSpec, Mapped, Piecewise, Task, constructed_map};
 use representer::oracle::{Dice, random_loss};
 
+use crate::support::Bare;
+
 #[test]
 fn a_smooth_loss_is_likened_to_the_nearest_piecewise_one() {
     let shape = |spec: LossSpec| spec.build().unwrap().dual_shape();
@@ -20,37 +22,11 @@ fn a_smooth_loss_is_likened_to_the_nearest_piecewise_one() {
     assert_eq!((shape(LossSpec::Logistic), shape(LossSpec::Exponential)), (None, None));
 }
 
-/// A built-in loss, with nothing but the five methods that define it.
-#[derive(Debug)]
-struct Bare(representer::loss::SharedLoss);
-
-impl Loss for Bare {
-    fn task(&self) -> Task {
-        self.0.task()
-    }
-
-    fn value(&self, u: f64) -> f64 {
-        self.0.value(u)
-    }
-
-    fn derivatives(&self, u: f64) -> Interval {
-        self.0.derivatives(u)
-    }
-
-    fn knots(&self) -> Vec<f64> {
-        self.0.knots()
-    }
-
-    fn conjugate(&self, t: f64) -> f64 {
-        self.0.conjugate(t)
-    }
-}
-
 #[test]
 fn what_is_derived_from_five_methods_matches_the_closed_forms() {
     for mut dice in (0..300).map(Dice::from_seed) {
         let spec = random_loss(&mut dice, 1.0);
-        let (loss, bare) = (spec.build().unwrap(), Bare(spec.build().unwrap()));
+        let (loss, bare) = (spec.build().unwrap(), Bare::new(spec.build().unwrap()));
         assert_eq!((bare.dual_box(), bare.max_curvature()), (loss.dual_box(), f64::INFINITY), "{spec:?}");
         assert_eq!(bare.attains_minimum(), !matches!(spec, LossSpec::Logistic | LossSpec::Exponential), "{spec:?}");
         let beside_knots = loss.knots().into_iter().flat_map(|knot| [knot - 1e-9, knot + 1e-9]);

@@ -290,6 +290,8 @@ fn too_little_memory_gives_a_seeded_estimate_with_its_error() {
     assert!(exact.df_standard_error().is_none() && 0.0 < error && error < 0.01 * exact.df());
     assert_abs_diff_eq!(estimate.df(), exact.df(), epsilon = 3.0 * error);
     assert_eq!(estimate.df(), short().df());
+    assert_abs_diff_eq!(estimate.leverage.iter().sum::<f64>(), estimate.df(), epsilon = 1e-6);
+    assert_abs_diff_eq!(estimate.leverage[..], exact.leverage[..], epsilon = 0.2);
     assert!(!estimate.is_loo_exact.contains(&true));
     for (one, other) in estimate.machines[0].derivatives.iter().zip(&exact.machines[0].derivatives) {
         assert_abs_diff_eq!(one.fitted[..], other.fitted[..], epsilon = 1e-4);

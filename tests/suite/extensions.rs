@@ -4,37 +4,11 @@ use approx::{assert_abs_diff_eq, assert_relative_eq};
 use representer::bias::{Basis, Bias};
 use representer::io::ModelFile;
 use representer::kernel::{Kernel, Rbf};
-use representer::loss::{Loss, LossName, SharedLoss, Task};
-use representer::{Error, Interval, Problem, Row, Settings};
+use representer::loss::{Loss, LossName, Task};
+use representer::{Error, Problem, Row, Settings};
 
 use crate::combinations::assert_optimal;
-use crate::support::{Folder, wavy};
-
-/// A built-in loss with every shortcut hidden.
-#[derive(Debug)]
-struct Bare(SharedLoss);
-
-impl Loss for Bare {
-    fn task(&self) -> Task {
-        self.0.task()
-    }
-
-    fn value(&self, u: f64) -> f64 {
-        self.0.value(u)
-    }
-
-    fn derivatives(&self, u: f64) -> Interval {
-        self.0.derivatives(u)
-    }
-
-    fn knots(&self) -> Vec<f64> {
-        self.0.knots()
-    }
-
-    fn conjugate(&self, t: f64) -> f64 {
-        self.0.conjugate(t)
-    }
-}
+use crate::support::{Bare, Folder, wavy};
 
 #[derive(Debug)]
 struct OwnKernel(fn(Row<'_>, Row<'_>) -> f64);
@@ -68,8 +42,8 @@ fn own_parts_give_the_fit_of_the_built_in_ones() {
         let settings = Settings { loss: Some(loss), ..Settings::default() };
         let built_in =
             builder.clone().settings(settings).kernel(Rbf::new(0.7).unwrap()).bias(Bias::Linear).build().unwrap();
-        let bare = Bare(built_in.formulation().loss.clone());
-        assert_eq!(bare.dual_box(), bare.0.dual_box());
+        let bare = Bare::new(built_in.formulation().loss.clone());
+        assert_eq!(bare.dual_box(), built_in.formulation().loss.dual_box());
         assert_eq!(bare.attains_minimum(), !matches!(loss, LossName::Logistic | LossName::Exponential));
 
         let kernel = OwnKernel(|x, z| (-0.7 * x.squared_distance(z)).exp());

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use representer::Features;
-use representer::loss::Task;
+use representer::loss::{Loss, Mapped, SharedLoss, Task, constructed_map};
+use representer::{Features, Interval};
 use serde_json::Value;
 
 /// A linear congruential generator: the same numbers everywhere.
@@ -29,6 +30,46 @@ pub fn wavy(task: Task, rows: usize, columns: usize, seed: u64) -> (Features, Ve
     let y = x.rows().map(|row| (2.0 * row.get(0)).sin() + 0.3 * row.get(columns - 1) + 0.5 * random.noise());
     let y = y.map(|y| if task == Task::Classification { y.signum() } else { y }).collect();
     (x, y)
+}
+
+/// A built-in loss with every shortcut hidden, which counts how often its map is taken.
+#[derive(Debug)]
+pub struct Bare {
+    loss: SharedLoss,
+    pub maps: AtomicUsize,
+}
+
+impl Bare {
+    pub fn new(loss: SharedLoss) -> Self {
+        Self { loss, maps: AtomicUsize::new(0) }
+    }
+}
+
+impl Loss for Bare {
+    fn task(&self) -> Task {
+        self.loss.task()
+    }
+
+    fn value(&self, u: f64) -> f64 {
+        self.loss.value(u)
+    }
+
+    fn derivatives(&self, u: f64) -> Interval {
+        self.loss.derivatives(u)
+    }
+
+    fn knots(&self) -> Vec<f64> {
+        self.loss.knots()
+    }
+
+    fn conjugate(&self, t: f64) -> f64 {
+        self.loss.conjugate(t)
+    }
+
+    fn map(&self, v: f64, rho: f64, c: f64) -> Mapped {
+        self.maps.fetch_add(1, Ordering::Relaxed);
+        constructed_map(self, v, rho, c)
+    }
 }
 
 /// A scratch folder to run the command in.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use approx::{assert_abs_diff_eq, assert_relative_eq};
+use approx::assert_relative_eq;
 use representer::diagnostics::Request;
 use representer::kernel::{KernelName, Rbf};
 use representer::loss::{LossName, Task};
@@ -40,9 +40,9 @@ fn squared_error(tuning: &Tuning, x: &Features, y: &[f64]) -> f64 {
 
 #[test]
 fn every_loss_is_tuned_from_a_poor_start_and_reports_its_error() {
-    let mut ratios = Vec::new();
-    for &loss in LossName::ALL {
-        let ((x, y), (new_x, new_y)) = (wavy(loss.task(), 200, 2, 1), wavy(loss.task(), 2000, 2, 2));
+    let (mut ratios, mut surprises) = (Vec::new(), Vec::new());
+    for (seed, &loss) in (20..).zip(LossName::ALL) {
+        let ((x, y), (new_x, new_y)) = (wavy(loss.task(), 200, 2, seed), wavy(loss.task(), 2000, 2, 2));
         let tuning = tune(with_loss(&x, &y, loss).kernel(Rbf::new(0.002).unwrap()), Search::default());
         let (error, validation) = (squared_error(&tuning, &new_x, &new_y), tuning.validation.unwrap());
         let grid = vec![(Parameter::C, vec![0.3, 3.0, 30.0]), (Parameter::Gamma, vec![0.125, 0.5, 2.0])];
@@ -56,7 +56,7 @@ fn every_loss_is_tuned_from_a_poor_start_and_reports_its_error() {
             Measure::RootMeanSquaredError => error.sqrt(),
             Measure::MeanAbsoluteError => absolute,
         };
-        assert_abs_diff_eq!(validation.value, on_new_rows, epsilon = 3.0 * validation.standard_error);
+        surprises.push((on_new_rows - validation.value) / validation.standard_error);
         let tuned: Vec<&str> = chosen(&tuning).parameters.iter().map(|entry| entry.0.as_str()).collect();
         let widths = tuning.problem.formulation().loss.spec().unwrap().parameters().into_iter().map(|entry| entry.0);
         assert_eq!(
@@ -69,6 +69,8 @@ fn every_loss_is_tuned_from_a_poor_start_and_reports_its_error() {
     }
     // Chance moves one ratio by a fifth. A search that misses the waves doubles it.
     assert!(ratios.iter().all(|&ratio| ratio < 1.3) && ratios.iter().sum::<f64>() < 1.05 * 12.0, "{ratios:?}");
+    // The figure helped to choose, so it may be optimistic: on average, by under one standard error.
+    assert!(surprises.iter().all(|z| z.abs() < 4.0) && surprises.iter().sum::<f64>().abs() < 12.0, "{surprises:?}");
 }
 
 #[test]
@@ -231,4 +233,39 @@ fn a_model_of_other_rows_is_no_start_and_does_no_harm() {
         own.fit_from(stranger.model(), &Options::default()).unwrap().certificate(),
         own.fit().unwrap().certificate()
     );
+}
+
+#[test]
+fn copied_rows_do_not_reward_memorising() {
+    for task in [Task::Regression, Task::Classification] {
+        let ((x, y), (new_x, new_y)) = (wavy(task, 150, 2, 15), wavy(task, 1000, 2, 16));
+        let with_rows = |rows: Vec<usize>| {
+            let y: Vec<f64> = rows.iter().map(|&row| y[row]).collect();
+            tune(Problem::builder(x.copy_rows(&rows), y), Search::default())
+        };
+        let (once, twice) = (with_rows((0..150).collect()), with_rows((0..150).chain(0..150).collect()));
+        assert!(twice.has_copies && !with_rows((0..150).chain(0..20).collect()).has_copies);
+        assert!(squared_error(&twice, &new_x, &new_y) < 1.15 * squared_error(&once, &new_x, &new_y));
+        assert_relative_eq!(twice.validation.unwrap().value, once.validation.unwrap().value, max_relative = 0.15);
+    }
+    // Few values of a feature, with noisy labels, repeat by chance.
+    let (x, y) = wavy(Task::Classification, 300, 1, 17);
+    let coarse = Features::dense(x.rows().map(|row| (3.0 * row.get(0)).round()).collect::<Vec<_>>(), 1).unwrap();
+    assert!(!tune(Problem::builder(coarse, y), Search::default()).has_copies);
+}
+
+#[test]
+fn a_long_tail_that_can_be_predicted_is_not_taken_for_wild() {
+    let shapes: [fn(f64) -> f64; 2] = [|x| 100.0 * f64::from(x > 1.3) + 0.1 * x, |x| (3.0 * x.min(2.0)).exp()];
+    for shape in shapes {
+        let on = |rows: usize, seed: u64| {
+            let (x, noise) = wavy(Task::Regression, rows, 2, seed);
+            let y: Vec<f64> = x.rows().zip(noise).map(|(row, noise)| shape(row.get(0)) + 0.05 * noise).collect();
+            (x, y)
+        };
+        let ((x, y), (new_x, new_y)) = (on(300, 18), on(1000, 19));
+        let [robust, ridge] = [LossName::EpsilonInsensitive, LossName::Squared]
+            .map(|loss| squared_error(&tune(with_loss(&x, &y, loss), Search::default()), &new_x, &new_y));
+        assert!(robust < 2.0 * ridge, "{robust} against {ridge}");
+    }
 }

@@ -157,11 +157,11 @@ impl Findings<'_> {
             ),
             (
                 diagnosis.machines.iter().any(|machine| !machine.is_bias_fixed),
-                "The bias is not unique, and df leaves out its free part.",
+                "The bias is not unique, and df and the derivatives leave out its free part.",
             ),
             (
                 diagnosis.df_standard_error().is_some(),
-                "There are too many active rows to factor within --memory, so df and the leverages are estimates.",
+                "There are too many active rows to factor within --memory, so df is an estimate. Leverages and leave-one-out values are much rougher, and derivatives may be missing.",
             ),
             (
                 diagnosis.criteria.is_some_and(|criteria| 2.0 * criteria.df > criteria.rows as f64),

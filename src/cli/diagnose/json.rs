@@ -69,7 +69,11 @@ fn of_one_machine(machine: &MachineDiagnosis, findings: &Findings<'_>) -> Vec<(&
         ("derivatives", Value::Object(machine.derivatives.iter().map(derivative).collect())),
     ];
     if machine.classes.is_some() {
-        entries.extend([("decision", column(|row| row.fitted)), ("loo_decision", column(|row| row.loo))]);
+        let loo = &findings.diagnosis.loo_decision;
+        // A row without weight is already left out.
+        let mut decision = loo.as_slice().to_vec();
+        machine.rows.iter().for_each(|row| decision[row.row] = row.fitted);
+        entries.extend([("decision", json!(decision)), ("loo_decision", json!(loo.as_slice()))]);
     }
     entries
 }

@@ -88,10 +88,17 @@ impl Searched<'_> {
 }
 
 fn caption(trials: &[Trial]) -> String {
-    let choice = if trials.iter().any(|trial| trial.is_chosen) {
-        "The ring marks the choice."
-    } else {
-        "This sample narrowed the search."
+    let choice = match trials.iter().find(|trial| trial.is_chosen) {
+        None => "This sample narrowed the search.",
+        Some(chosen) if trials.iter().any(|trial| trial.score < chosen.score) => {
+            "The ring marks the choice, which refits made among the best."
+        }
+        Some(_) => "The ring marks the choice.",
     };
-    format!("Each point is one setting, tried on {} rows. {choice}", trials[0].rows)
+    let is_by_folds = trials.iter().all(|trial| trial.validation.is_some() && trial.df.is_some());
+    format!(
+        "Each point is one setting, tried on {} rows{}. {choice}",
+        trials[0].rows,
+        if is_by_folds { ", with df from four fifths of them" } else { "" }
+    )
 }

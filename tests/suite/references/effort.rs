@@ -1,46 +1,17 @@
 //! How much work the iterations take. A wrong step length or Hessian still converges, but slowly.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 
 use approx::assert_relative_eq;
 use nalgebra::{DMatrix, dvector};
-use representer::Interval;
 use representer::bias::Bias;
-use representer::loss::{Loss, LossSpec, Mapped, SharedLoss, Task};
+use representer::loss::LossSpec;
 use representer::reference::fixed_point::{self, Iteration, Order};
 use representer::reference::{Declined, Instance, Solution, dual_qp, smooth};
 
 use super::{Draws, LOSSES, plain, with_intercept};
-
-/// Counts how often the map is taken.
-#[derive(Debug)]
-struct Counted(SharedLoss, AtomicUsize);
-
-impl Loss for Counted {
-    fn task(&self) -> Task {
-        self.0.task()
-    }
-    fn value(&self, u: f64) -> f64 {
-        self.0.value(u)
-    }
-    fn derivatives(&self, u: f64) -> Interval {
-        self.0.derivatives(u)
-    }
-    fn knots(&self) -> Vec<f64> {
-        self.0.knots()
-    }
-    fn conjugate(&self, t: f64) -> f64 {
-        self.0.conjugate(t)
-    }
-    fn dual_box(&self) -> Interval {
-        self.0.dual_box()
-    }
-    fn map(&self, v: f64, rho: f64, c: f64) -> Mapped {
-        self.1.fetch_add(1, Ordering::Relaxed);
-        self.0.map(v, rho, c)
-    }
-}
+use crate::support::Bare;
 
 /// How often each row is mapped, on average over every loss with and without a bias.
 fn passes(c: f64, kernel_scale: f64, solve: impl Fn(&Instance) -> Result<Solution, Declined>) -> usize {
@@ -53,9 +24,9 @@ fn passes(c: f64, kernel_scale: f64, solve: impl Fn(&Instance) -> Result<Solutio
             [Bias::None, Bias::Constant][round / 12 % 2],
             c / kernel_scale,
         );
-        let loss = Arc::new(Counted(instance.loss.clone(), AtomicUsize::new(0)));
+        let loss = Arc::new(Bare::new(instance.loss.clone()));
         solve(&Instance { loss: loss.clone(), kernel: &instance.kernel * kernel_scale, ..instance }).unwrap();
-        loss.1.load(Ordering::Relaxed)
+        loss.maps.load(Ordering::Relaxed)
     };
     (0..72).map(one_problem).sum::<usize>() / (72 * 12)
 }
