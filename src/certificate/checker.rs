@@ -110,7 +110,7 @@ impl<'a> Checker<'a> {
         let gap = if gap >= 0.0 && objective.is_finite() { gap } else { f64::INFINITY };
         let scale = self.scale(&shares.residuals);
         let relative_gap = if (LEAST_SCALE..f64::INFINITY).contains(&scale) { gap / scale } else { f64::INFINITY };
-        let dual_objective = objective - gap - if is_feasible { self.penalty_errors().sum() } else { 0.0 };
+        let dual_objective = objective - gap - if is_feasible { self.objective_error(&shares.residuals) } else { 0.0 };
         // Without a feasible dual point only strong convexity is left: ½‖h − h*‖² ≤ gap.
         let error_bound = (self.largest_diagonal * gap * if is_feasible { 1.0 } else { 2.0 }).sqrt();
         let certificate = Certificate {
@@ -135,6 +135,12 @@ impl<'a> Checker<'a> {
     /// How far each row's term of the penalty may be off.
     fn penalty_errors(&self) -> impl Iterator<Item = f64> {
         self.a.iter().zip(&self.errors).map(|(a, error)| 0.5 * a.abs() * error)
+    }
+
+    /// How far the objective may be off: through the penalty, and through each residual's own rounding.
+    fn objective_error(&self, residuals: &[f64]) -> f64 {
+        let in_loss = self.a.iter().zip(residuals).map(|(a, residual)| 4.0 * ROUNDING * (a * residual).abs());
+        self.penalty_errors().chain(in_loss).sum()
     }
 
     fn shares(&self, b: &[f64]) -> Shares {

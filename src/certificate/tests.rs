@@ -256,3 +256,21 @@ fn a_large_slope_pays_for_the_rounding_in_the_balance() {
         max_relative = 1e-12
     );
 }
+
+#[test]
+fn the_dual_objective_allows_for_the_rounding_of_a_residual() {
+    // The row is saturated, so its share of the gap is 0 on either side of its residual of 1024.
+    let (problem, spy) =
+        (problem(&[1032.0], LossSpec::EpsilonInsensitive { epsilon: 1023.0 }, 2.0), Spy::new(1, |_| 0.0));
+    let part = problem.part(0);
+    let mut checker = Checker::new(&part, &spy, 0.5);
+    checker.propose(&[2.0]);
+    let found = checker.check(&[]).certificate;
+    assert_eq!((found.gap(), found.objective()), (0.0, 10.0));
+    assert_relative_eq!(
+        10.0 - found.dual_objective(),
+        4.0 * ROUNDING * 2.0 * 1024.0,
+        max_relative = 0.01,
+        epsilon = 0.0
+    );
+}

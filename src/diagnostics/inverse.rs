@@ -25,8 +25,8 @@ pub(super) struct Freedom {
 }
 
 pub(super) enum Method<'a> {
-    Exact(Factor<'a>),
-    Approximate(Approximation<'a>),
+    Exact(Box<Factor<'a>>),
+    Approximate(Box<Approximation<'a>>),
 }
 
 pub(crate) struct Inverse<'a> {
@@ -42,8 +42,8 @@ impl<'a> Inverse<'a> {
         let can_factor = size <= Factor::max_rows(memory);
         let approximation = (has_low_rank || !can_factor).then(|| Approximation::new(local, memory)).flatten();
         let method = match approximation.filter(|approximation| approximation.is_exact() || !can_factor) {
-            Some(approximation) => Method::Approximate(approximation),
-            None => Method::Exact(can_factor.then(|| Factor::new(local))?),
+            Some(approximation) => Method::Approximate(Box::new(approximation)),
+            None => Method::Exact(can_factor.then(|| Box::new(Factor::new(local)))?),
         };
         Some(Self { local, method })
     }

@@ -165,8 +165,20 @@ pub fn curvature_is_the_second_derivative(loss: &dyn Loss, at: &Probe) -> Result
     }
     let slope_for = |curvature: f64| 1.0 / (at.rho + 1.0 / (at.c * curvature));
     let slope = loss.map(v, at.rho, at.c).slope;
-    at_most("the map's slope follows from the curvature", slope, slope_for(1.01 * most + noise), loss, at)?;
-    at_most("the map's slope follows from the curvature", slope_for((0.99 * least - noise).max(0.0)), slope, loss, at)
+    at_most(
+        "the map's slope follows from the curvature",
+        slope * (1.0 - RELATIVE),
+        slope_for(1.01 * most + noise),
+        loss,
+        at,
+    )?;
+    at_most(
+        "the map's slope follows from the curvature",
+        slope_for((0.99 * least - noise).max(0.0)),
+        slope * (1.0 + RELATIVE),
+        loss,
+        at,
+    )
 }
 
 /// Theorem 1: `α = T(v)` lies in `c·∂U(v − ρα)`.

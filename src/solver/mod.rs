@@ -132,7 +132,15 @@ impl Control<'_> {
         finish: Finish,
     ) -> (Checked, Option<Stop>) {
         let context = Context { part, gram, diagonal: &gram.diagonal(), control: self, memory: self.memory() };
-        let result = rounds::solve(context, Proposal::starting(part, start), finish);
+        let is_warm = start.is_some();
+        let mut result = rounds::solve(context, Proposal::starting(part, start), finish);
+        // A start must not cost the certificate. Where the optimum is 0, only a cold fit may land on it.
+        if is_warm && !result.0.certificate().is_certified() && self.stop().is_none() {
+            let cold = rounds::solve(context, Proposal::starting(part, None), finish);
+            if cold.0.certificate().relative_gap() < result.0.certificate().relative_gap() {
+                result = cold;
+            }
+        }
         self.count_finished();
         result
     }

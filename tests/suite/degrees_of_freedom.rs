@@ -170,7 +170,7 @@ fn a_knot_and_a_step_are_judged_to_the_last_digit() {
     // The targets span 3, so a row is on a knot within 3e-7 of it.
     let near = |distance: f64| {
         let instance =
-            plain(DMatrix::identity(2, 2) * 4.0, dvector![EPSILON + 2.0 + distance, EPSILON + 5.0], SHARP, 0.5);
+            plain(dmatrix![4.0, 1.0; 1.0, 4.0], dvector![EPSILON + 2.5 + distance, EPSILON + 5.5], SHARP, 0.5);
         df::theorem_3(&instance, &fixed_point::solve(&instance).unwrap()).is_ok()
     };
     assert_eq!([-3.1e-7, -2.9e-7, 2.9e-7, 3.1e-7].map(near), [true, false, false, true]);

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use representer::bias::Bias;
-use representer::diagnostics::{Diagnosis, Request, State, Variable};
+use representer::diagnostics::{Diagnosis, Request, RowDiagnosis, State, Variable};
 use representer::kernel::{KernelSpec, Linear, Precomputed, Rbf};
 use representer::loss::{Logistic, LossSpec, Piecewise, Task};
 use representer::oracle::{Case, Dice, Tally};
@@ -42,6 +42,13 @@ fn moderate(case: &mut Case) {
 
 fn diagnosed(case: &Case, request: &Request<'_>) -> Option<Diagnosis> {
     case.problem().ok()?.diagnose(request, &Options::default()).ok()
+}
+
+/// Whether the bias rests on a row where the loss is flat to many digits, and so has few of its own.
+fn is_loosely_held(case: &Case, diagnosis: &Diagnosis) -> bool {
+    let (loss, machine) = (case.loss.build().unwrap(), &diagnosis.machines[0]);
+    let is_faint = |row: &RowDiagnosis| row.leverage > 0.1 && loss.curvature(row.residual) < 1e-3;
+    matches!(case.loss, LossSpec::Ultraflat { .. }) && (!machine.is_bias_fixed || machine.rows.iter().any(is_faint))
 }
 
 /// The case with one variable moved, and the size of that variable.
@@ -85,7 +92,10 @@ fn derivatives_and_leverages_match_finite_differences() {
         let is_smooth =
             machine.is_bias_fixed && !machine.has_tied_rows && machine.rows.iter().all(|row| !row.is_on_knot);
         // Where the loss is flat to many digits, so is the objective, and it fixes the bias to few.
-        (is_smooth && (diagnosis.fit.certificate().objective() > 1e-6 || case.bias == Bias::None)).then_some(())?;
+        (is_smooth
+            && !is_loosely_held(case, &diagnosis)
+            && (diagnosis.fit.certificate().objective() > 1e-6 || case.bias == Bias::None))
+            .then_some(())?;
         let parameters = [case.loss.parameters(), case.kernel.parameters()].concat();
         let expected = 1
             + parameters.iter().filter(|entry| ["epsilon", "gamma"].contains(&entry.0)).count()
@@ -98,6 +108,14 @@ fn derivatives_and_leverages_match_finite_differences() {
                 continue;
             }
             let [below, above] = [below.problem().ok()?.fit().ok()?, above.problem().ok()?.fit().ok()?];
+            // A knot within the step makes the two one-sided differences disagree.
+            let (low, high) = (below.fitted_values()?, above.fitted_values()?);
+            let bend = |row: &RowDiagnosis| (low[row.row] + high[row.row] - 2.0 * row.fitted).abs() / STEP;
+            machine
+                .rows
+                .iter()
+                .all(|row| bend(row) < 1e-4 * (1.0 + (high[row.row] - low[row.row]).abs() / STEP))
+                .then_some(())?;
             let (objective, slope) =
                 (above.certificate().objective(), |low: f64, high: f64| (high - low) / (2.0 * STEP));
             assert_abs_diff_eq!(
@@ -140,7 +158,8 @@ fn exact_leave_one_out_values_match_refits() {
             let Some(refit) = diagnosed(&rest, &Request::default()) else { continue };
             // Any of many linear biases may come of a refit. A constant is always the middle one.
             let rank = |case: &Case| case.instance().unwrap().psi.rank(1e-6);
-            let is_unique = case.bias != Bias::Linear || (refit.machines[0].is_bias_fixed && rank(&rest) == rank(case));
+            let is_fixed = refit.machines[0].is_bias_fixed && rank(&rest) == rank(case);
+            let is_unique = (case.bias != Bias::Linear || is_fixed) && !is_loosely_held(case, &refit);
             assert!(diagnosis.is_loo_exact[row] || !exact_loo);
             marks.lock().unwrap().count(diagnosis.is_loo_exact[row]);
             if diagnosis.is_loo_exact[row] && is_unique && refit.fit.certificate().objective() > 1e-6 {

@@ -36,3 +36,11 @@ fn the_construction_keeps_to_its_piece_beside_a_knot() {
     let far = [1e12 + 1.0, 1.0];
     check_probe(&loss, &Probe { u: far, v: far, t: -1.0, rho: 1e6, c: 1e6 }).unwrap();
 }
+
+/// With `ρ` far above `R`, a per cent of the curvature is less than one rounding of the map's slope.
+#[test]
+fn the_law_of_the_slope_allows_for_its_rounding() {
+    let (loss, size) =
+        (Piecewise::soft_epsilon_insensitive(0.0, 2_597.418_151_847_831_7).unwrap(), 468_369.099_917_126_3);
+    check_probe(&loss, &Probe { u: [0.0; 2], v: [0.0; 2], t: -1.0, rho: size, c: size }).unwrap();
+}
