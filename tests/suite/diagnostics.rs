@@ -158,8 +158,8 @@ fn exact_leave_one_out_values_match_refits() {
             let Some(refit) = diagnosed(&rest, &Request::default()) else { continue };
             // Any of many linear biases may come of a refit. A constant is always the middle one.
             let rank = |case: &Case| case.instance().unwrap().psi.rank(1e-6);
-            let is_fixed = refit.machines[0].is_bias_fixed && rank(&rest) == rank(case);
-            let is_unique = (case.bias != Bias::Linear || is_fixed) && !is_loosely_held(case, &refit);
+            let is_fixed = || refit.machines[0].is_bias_fixed && rank(&rest) == rank(case);
+            let is_unique = (case.bias != Bias::Linear || is_fixed()) && !is_loosely_held(case, &refit);
             assert!(diagnosis.is_loo_exact[row] || !exact_loo);
             marks.lock().unwrap().count(diagnosis.is_loo_exact[row]);
             if diagnosis.is_loo_exact[row] && is_unique && refit.fit.certificate().objective() > 1e-6 {
