@@ -23,6 +23,8 @@ const USELESS: f64 = 0.05;
 const RESISTANCE: f64 = 1e-9;
 /// Above this many rows in a machine, a refit costs less than leave-one-out: with kinks, and without.
 const LOO_ROWS: [usize; 2] = [4500, 2000];
+/// Of more machines than this, an even sample stands for all in the leave-one-out estimate.
+const MACHINES: usize = 48;
 /// Large samples leave out just enough folds to predict this many rows.
 const HELD_OUT_ROWS: usize = 4000;
 
@@ -130,9 +132,14 @@ impl Bench<'_> {
             }
             Some((costs, df))
         };
-        let fitted = self.fit(problem, start, rough, estimate)?;
+        let fitted = self.fit(problem, problem.n_parts().div_ceil(MACHINES), start, rough, estimate)?;
+        let share = fitted.machines.len() as f64 / problem.n_parts() as f64;
         let (costs, df): (Vec<Costs>, Vec<f64>) = fitted.findings.iter().copied().unzip();
-        Some(Outcome { score: Costs::total(costs).mean(), df: Some(df.iter().sum()), ..fitted.into_outcome() })
+        Some(Outcome {
+            score: Costs::total(costs).mean(),
+            df: Some(df.iter().sum::<f64>() / share),
+            ..fitted.into_outcome()
+        })
     }
 
     fn criteria(&self, problem: &Problem, start: Start<'_>) -> Option<(Fitted<Criteria>, Criteria)> {
@@ -144,7 +151,7 @@ impl Bench<'_> {
                 .flat_map(|(rows, &residual)| rows.iter().map(move |&row| (residual, problem.weights()[row])));
             Some(Criteria::new(rows, self.df(part, gram, fit)?))
         };
-        let fitted = self.fit(problem, start, |part| Finish::usual(part, CLOSE), criteria)?;
+        let fitted = self.fit(problem, 1, start, |part| Finish::usual(part, CLOSE), criteria)?;
         let found = fitted.findings[0];
         Some((fitted, found))
     }
@@ -158,16 +165,18 @@ impl Bench<'_> {
         let df = |part: &Part<'_>, gram: &dyn Gram, fit: &Checked| {
             Some(wants_df.then(|| self.df(part, gram, fit)).flatten())
         };
-        let fitted = self.fit(&rest, start, rough, df)?;
+        let fitted = self.fit(&rest, 1, start, rough, df)?;
         let model = Model::new(&rest, fitted.machines.clone());
         let values = model.values_on_scaled(&problem.x().copy_rows(rows)).ok()?;
         let df = fitted.findings.iter().copied().sum();
         Some((Outcome { df, ..fitted.into_outcome() }, HeldOut::new(self.scorer, problem, rows, &model, &values)))
     }
 
+    /// Fits one part in every `stride`.
     fn fit<T: Send>(
         &self,
         problem: &Problem,
+        stride: usize,
         start: Start<'_>,
         finish: impl Fn(&Part<'_>) -> Finish + Sync,
         inspect: impl Fn(&Part<'_>, &dyn Gram, &Checked) -> Option<T> + Sync,
@@ -187,7 +196,8 @@ impl Bench<'_> {
             let found = inspect(&part, &gram, &fit)?;
             Some((fit.machine(&part).into_machine(), (found, is_free_of_c)))
         };
-        let parts: Vec<_> = (0..problem.n_parts()).into_par_iter().map(one_part).collect::<Option<_>>()?;
+        let parts: Vec<_> =
+            (0..problem.n_parts()).into_par_iter().step_by(stride).map(one_part).collect::<Option<_>>()?;
         let (machines, (findings, are_free)): (_, (_, Vec<bool>)) = parts.into_iter().unzip();
         Some(Fitted { machines, findings, is_free_of_c: are_free.iter().all(|&is_free| is_free) })
     }
