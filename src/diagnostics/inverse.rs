@@ -24,6 +24,18 @@ pub(super) struct Freedom {
     pub is_pinned: bool,
 }
 
+impl Freedom {
+    fn with_q_times(self, factor: f64) -> Self {
+        let rest = 1.0 - self.leverage + factor * self.leverage;
+        Self {
+            leverage: self.leverage * (factor / rest),
+            variance: self.variance * (factor / rest),
+            compliance: self.compliance.map(|compliance| compliance / rest),
+            ..self
+        }
+    }
+}
+
 pub(super) enum Method<'a> {
     Exact(Box<Factor<'a>>),
     Approximate(Box<Approximation<'a>>),
@@ -80,23 +92,14 @@ impl<'a> Inverse<'a> {
     /// it is. So each `q = R·h/(1 − h)` is multiplied by the one factor that gives this `df`.
     fn calibrate(&self, freedoms: &mut [Freedom], df: f64) {
         let pieces = &self.local.pieces;
-        let leverage = |i: usize, h: f64, factor: f64| {
-            if pieces[i].state == State::Kink { h } else { factor * h / (1.0 - h + factor * h) }
+        let scaled = |i: usize, freedom: Freedom, factor: f64| {
+            if pieces[i].state == State::Kink { freedom } else { freedom.with_q_times(factor) }
         };
-        let excess = |power: f64| {
-            (
-                Sum::of(freedoms.iter().enumerate().map(|(i, freedom)| leverage(i, freedom.leverage, power.exp())))
-                    - df,
-                f64::NAN,
-            )
-        };
+        let total =
+            |factor: f64| Sum::of(freedoms.iter().enumerate().map(|(i, &freedom)| scaled(i, freedom, factor).leverage));
+        let excess = |power: f64| (total(power.exp()) - df, f64::NAN);
         let factor = increasing_root(excess, Interval::new(-20.0, 20.0), 0.0, 1e-12 * df).exp();
-        for (_, freedom) in freedoms.iter_mut().enumerate().filter(|(i, _)| pieces[*i].state != State::Kink) {
-            let rest = 1.0 - freedom.leverage + factor * freedom.leverage;
-            freedom.leverage *= factor / rest;
-            freedom.variance *= factor / rest;
-            freedom.compliance = freedom.compliance.map(|compliance| compliance / rest);
-        }
+        freedoms.iter_mut().enumerate().for_each(|(i, freedom)| *freedom = scaled(i, *freedom, factor));
     }
 
     pub fn df(&self, control: &Control<'_>) -> f64 {

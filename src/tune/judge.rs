@@ -97,7 +97,8 @@ impl Bench<'_> {
         let outcome = match judge {
             Judge::LeaveOneOut => self.leave_one_out(problem, start(0))?,
             Judge::Formula { criterion, df_cost, sigma2 } => {
-                let (fitted, found) = self.criteria(problem, start(0))?;
+                let fitted = self.criteria(problem, start(0))?;
+                let found = fitted.findings[0];
                 Outcome {
                     score: by_formula(criterion, found, df_cost, sigma2),
                     df: Some(found.df),
@@ -142,7 +143,7 @@ impl Bench<'_> {
         })
     }
 
-    fn criteria(&self, problem: &Problem, start: Start<'_>) -> Option<(Fitted<Criteria>, Criteria)> {
+    fn criteria(&self, problem: &Problem, start: Start<'_>) -> Option<Fitted<Criteria>> {
         let criteria = |part: &Part<'_>, gram: &dyn Gram, fit: &Checked| {
             let rows = part
                 .members
@@ -151,9 +152,7 @@ impl Bench<'_> {
                 .flat_map(|(rows, &residual)| rows.iter().map(move |&row| (residual, problem.weights()[row])));
             Some(Criteria::new(rows, self.df(part, gram, fit)?))
         };
-        let fitted = self.fit(problem, 1, start, |part| Finish::usual(part, CLOSE), criteria)?;
-        let found = fitted.findings[0];
-        Some((fitted, found))
+        self.fit(problem, 1, start, |part| Finish::usual(part, CLOSE), criteria)
     }
 
     fn df(&self, part: &Part<'_>, gram: &dyn Gram, fit: &Checked) -> Option<f64> {

@@ -47,29 +47,41 @@ impl Problem {
     /// The long tails of a target are either wild or the very thing to predict. One search takes each
     /// view. Nothing predicts wild targets, so the second wins clearly only if they are not.
     fn search_twice(&self, search: &Search, options: &Options) -> Result<Tuning> {
-        let clock = Control::new(options, 1);
-        let robust = self.search(search, None, options)?;
-        let has_more = robust.stopped.is_none() && !is_exhaustive(&Space::new(self, &search.grid, 1.0)?, search);
+        let (clock, space) = (Control::new(options, 1), Space::new(self, &search.grid, 1.0)?);
+        let robust = self.search(&space, Scorer::new(self, true), None, search, options)?;
+        let has_more = robust.stopped.is_none() && !is_exhaustive(&space, search);
         let Some(stretch) = costs::tail_length(self).filter(|_| has_more) else {
             return Ok(robust);
         };
         let error = |tuning: &Tuning| {
             tuning.validation.filter(|_| tuning.fit.is_ok()).map_or(f64::INFINITY, |found| found.value)
         };
-        let plain = self.search(search, Some(stretch), &clock.remaining()).ok();
+        let plain = Space::new(self, &search.grid, stretch)
+            .and_then(|wider| self.search(&wider, Scorer::new(self, false), robust.sigma2, search, &clock.remaining()))
+            .ok();
         Ok(plain.filter(|plain| error(plain) < CLEARLY_BETTER * error(&robust)).unwrap_or(robust))
     }
 
-    /// With a `stretch`, the target counts as that much wider, and large errors count in full.
-    fn search(&self, search: &Search, stretch: Option<f64>, options: &Options) -> Result<Tuning> {
-        let space = &Space::new(self, &search.grid, stretch.unwrap_or(1.0))?;
+    /// `sigma2` is the variance of the noise, if an earlier search has found it.
+    fn search(
+        &self,
+        space: &Space,
+        scorer: Scorer,
+        sigma2: Option<f64>,
+        search: &Search,
+        options: &Options,
+    ) -> Result<Tuning> {
         let clock = Control::new(options, 1);
         let hurried =
             Options { time_limit: options.time_limit.map(|limit| limit.mul_f64(SEARCH_TIME)), ..options.clone() };
         let control = Control::new(&hurried, 1).for_many();
-        let needs_noise = matches!(search.criterion, Criterion::Cp | Criterion::Aic | Criterion::Bic);
-        let sigma2 = needs_noise.then(|| self.noise_variance(search, &control.remaining())).transpose()?.flatten();
-        let campaign = Campaign { space, scorer: Scorer::new(self, stretch.is_none()), control, tried: 0.into() };
+        let sigma2 = match (search.criterion, sigma2) {
+            (Criterion::Cp | Criterion::Aic | Criterion::Bic, None) => {
+                self.noise_variance(search, &control.remaining())?
+            }
+            _ => sigma2,
+        };
+        let campaign = Campaign { space, scorer, control, tried: 0.into() };
 
         let is_exhaustive = is_exhaustive(space, search);
         let merged = samples::has_copies(self).then(|| self.merged()).transpose()?;
