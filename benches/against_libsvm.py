@@ -1,4 +1,4 @@
-"""Times `representer fit` and `svm-train` as whole processes on the same LIBSVM files.
+"""Times `representer fit`, `verify` and `svm-train` as whole processes on the same LIBSVM files.
 
 Usage: against_libsvm.py DATA_FOLDER [WORKLOAD ...]
 
@@ -100,16 +100,18 @@ def compare(name: str, folder: Path, scratch: Path) -> str:
     command += [f"--{parameter}={value}" for parameter, value in workload.parameters.items()]
     ours, megabytes, output = sorted(timed(command, scratch) for _ in range(OUR_RUNS))[OUR_RUNS // 2]
     fit = json.loads(output)
+    audit: list[object] = [REPRESENTER, "verify", scratch / "model.json", path, "--threads", 2]
+    verifying = sorted(timed(audit, scratch) for _ in range(OUR_RUNS))[OUR_RUNS // 2][0]
     times = f"{theirs:.2f} | {ours:.2f} | {theirs / ours:.1f}×"
     result = f"{fit['objective']:.8g} | {fit['relative_gap']:.0e}"
-    return f"| {name} | {fit['n_rows']:,} | {times} | {megabytes:.0f} | {result} |"
+    return f"| {name} | {fit['n_rows']:,} | {times} | {megabytes:.0f} | {result} | {verifying:.2f} |"
 
 
 def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    print("| Workload | Rows | svm-train, s | fit, s | Ratio | MB | Objective | Gap |")
-    print("| --- " * 8 + "|")
+    print("| Workload | Rows | svm-train, s | fit, s | Ratio | MB | Objective | Gap | verify, s |")
+    print("| --- " * 9 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[2:] or WORKLOADS:
             print(compare(name, Path(sys.argv[1]), Path(scratch)), flush=True)

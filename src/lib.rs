@@ -38,6 +38,7 @@ mod certificate;
 mod solver;
 
 pub mod diagnostics;
+pub mod verification;
 
 pub mod tune;
 

@@ -3,6 +3,9 @@
 //! For `a` in its box with `Ψᵀa = 0`, the gap is `Σ c_i·F(u_i, t_i)`, where
 //! `F(u, t) = U(u) + U*(t) − t·u ≥ 0`. Each `u_i` is known only to within a rounding bound, and `F`
 //! is convex in `u`, so the worse end of that interval bounds the row's true share.
+//!
+//! A model from elsewhere may have another `h` than the dual point's `h_a`, and support vectors that
+//! are not rows. Its gap has the further term `½‖h − h_a‖²`.
 
 use super::{Certificate, Checked, scale};
 use crate::bias::add_bias;
@@ -37,11 +40,28 @@ struct Shares {
     allowances: Vec<f64>,
 }
 
+/// A value, and a bound on its rounding error.
+struct Estimate {
+    value: f64,
+    error: f64,
+}
+
+impl Estimate {
+    fn dot(weights: &[f64], values: &[f64], errors: &[f64]) -> Self {
+        let error =
+            |((weight, value), error): ((&f64, &f64), &f64)| weight.abs() * (error + 2.0 * ROUNDING * value.abs());
+        Self {
+            value: Sum::of(weights.iter().zip(values).map(|(weight, value)| weight * value)),
+            error: weights.iter().zip(values).zip(errors).map(error).sum(),
+        }
+    }
+}
+
 impl<'a> Checker<'a> {
-    /// Starts at `a = 0`.
+    /// Starts at `a = 0`. After the part's rows, `gram` may have further ones that bear no loss.
     pub fn new(part: &'a Part<'a>, gram: &'a dyn Gram, tol: f64) -> Self {
-        let zeros = vec![0.0; part.len()];
-        let largest_diagonal = max_abs(&gram.diagonal());
+        let diagonal = gram.diagonal();
+        let (zeros, largest_diagonal) = (vec![0.0; diagonal.len()], max_abs(&diagonal[..part.len()]));
         Self { part, gram, tol, largest_diagonal, a: zeros.clone(), h: zeros.clone(), errors: zeros }
     }
 
@@ -92,39 +112,77 @@ impl<'a> Checker<'a> {
 
     /// The least scale at `a = 0`. Under an objective below this, `a = 0` is worth a try.
     pub fn floor(&self) -> f64 {
-        scale::floor(self.part)
+        scale::floor(self.part, self.tol)
     }
 
+    /// Checks the current coefficients against themselves.
     pub fn check(&mut self, b: &[f64]) -> Checked {
-        let mut shares = self.shares(b);
+        self.check_against(self.a.clone(), b)
+    }
+
+    /// Checks the current function against the bound from a `dual` point, one value for each of the part's rows.
+    pub fn check_against(&mut self, dual: Vec<f64>, b: &[f64]) -> Checked {
+        let mut shares = self.shares(&dual, b);
         if self.narrow_errors(&shares) {
-            shares = self.shares(b);
+            shares = self.shares(&dual, b);
         }
 
         let objective = scale::total_loss(self.part, &shares.residuals, f64::INFINITY) + self.penalty();
-        let allowance = Sum::of(shares.allowances.iter().copied()) + self.part.span.imbalance_cost(&self.a, b);
-        let is_feasible = self.is_feasible();
+        let scale = self.scale(&shares.residuals);
+        let apart = self.distance_from(&dual, self.tol * scale);
+        let allowance =
+            Sum::of(shares.allowances.iter().copied()) + self.part.span.imbalance_cost(&dual, b) + apart.error;
+        let is_feasible = self.part.is_feasible(&dual);
         // The dual value at a = 0 bounds the optimum whatever the coefficients are.
         let trivial_gap = || objective + self.part.loss.conjugate(0.0) * Sum::of(self.part.c.iter().copied());
-        let gap = if is_feasible { shares.gap + allowance } else { trivial_gap() };
+        let gap = if is_feasible { shares.gap + apart.value + allowance } else { trivial_gap() };
         let gap = if gap >= 0.0 && objective.is_finite() { gap } else { f64::INFINITY };
-        let scale = self.scale(&shares.residuals);
         let relative_gap = if (LEAST_SCALE..f64::INFINITY).contains(&scale) { gap / scale } else { f64::INFINITY };
         let dual_objective = objective - gap - if is_feasible { self.objective_error(&shares.residuals) } else { 0.0 };
-        // Without a feasible dual point only strong convexity is left: ½‖h − h*‖² ≤ gap.
-        let error_bound = (self.largest_diagonal * gap * if is_feasible { 1.0 } else { 2.0 }).sqrt();
+        // Strong convexity alone gives ½‖h − h*‖² ≤ gap; a dual point near `h` halves the square.
+        let nearness = if is_feasible { (2.0 * (apart.value + apart.error)).sqrt() } else { f64::INFINITY };
+        let error_bound = self.largest_diagonal.sqrt() * (gap.sqrt() + nearness).min((2.0 * gap).sqrt());
         let certificate = Certificate {
             objective,
             dual_objective,
             gap,
             allowance,
+            scale,
             relative_gap,
             error_bound,
             is_feasible,
             tol: self.tol,
         };
         let largest_error = max_abs(&self.errors);
-        Checked { a: self.a.clone(), b: b.to_vec(), residuals: shares.residuals, largest_error, certificate }
+        Checked { a: dual, b: b.to_vec(), residuals: shares.residuals, largest_error, certificate }
+    }
+
+    /// `½‖h − h_dual‖²`. An error that matters against the `budget` for the gap is narrowed.
+    fn distance_from(&self, dual: &[f64], budget: f64) -> Estimate {
+        let padded = || dual.iter().copied().chain(std::iter::repeat(0.0));
+        let steps = non_zeros(self.a.iter().zip(padded()).map(|(a, dual)| a - dual));
+        if steps.0.is_empty() {
+            return Estimate { value: 0.0, error: 0.0 };
+        }
+        let support = non_zeros(dual.iter().copied());
+        let quick = if steps.0.len() <= support.0.len() {
+            self.half_square(&steps, Precision::Bounded)
+        } else {
+            // ½‖h‖² − ⟨h, h_dual⟩ follows from the `Ka` that is known.
+            let weights: Vec<f64> = self.a.iter().zip(padded()).map(|(a, dual)| 0.5 * a - dual).collect();
+            let (own, rest) =
+                (self.half_square(&support, Precision::Bounded), Estimate::dot(&weights, &self.h, &self.errors));
+            Estimate { value: own.value + rest.value, error: own.error + rest.error }
+        };
+        let is_too_rough = quick.error > WIDE_ALLOWANCE * budget && quick.value <= budget.max(quick.error);
+        let found = if is_too_rough { self.half_square(&steps, Precision::Careful) } else { quick };
+        Estimate { value: found.value.clamp(0.0, f64::INFINITY), ..found }
+    }
+
+    /// `½·vᵀKv`, for the positions and values of `v`.
+    fn half_square(&self, (columns, v): &(Vec<usize>, Vec<f64>), precision: Precision) -> Estimate {
+        let product = self.gram.product(columns, columns, v, precision);
+        Estimate::dot(&v.iter().map(|v| 0.5 * v).collect::<Vec<_>>(), &product.values, &product.errors)
     }
 
     /// `½‖h‖² = ½·aᵀKa`.
@@ -143,12 +201,12 @@ impl<'a> Checker<'a> {
         self.penalty_errors().chain(in_loss).sum()
     }
 
-    fn shares(&self, b: &[f64]) -> Shares {
+    fn shares(&self, dual: &[f64], b: &[f64]) -> Shares {
         let (residuals, mut gap) = (self.residuals(b), Sum::default());
         let one_row = |(i, &residual): (usize, &f64)| {
             let doubt = self.errors[i] + 4.0 * ROUNDING * residual.abs();
             let [below, share, above] =
-                [-doubt, 0.0, doubt].map(|shift| self.part.gap_of(i, residual + shift, self.a[i]));
+                [-doubt, 0.0, doubt].map(|shift| self.part.gap_of(i, residual + shift, dual[i]));
             gap.add(share);
             if (below + above).is_nan() { f64::INFINITY } else { below.max(above).max(share) - share }
         };
@@ -160,6 +218,7 @@ impl<'a> Checker<'a> {
     fn narrow_errors(&mut self, shares: &Shares) -> bool {
         let mut costs = shares.allowances.clone();
         if costs.len() <= FEW_ROWS {
+            costs.resize(self.a.len(), 0.0);
             costs.iter_mut().zip(self.penalty_errors()).for_each(|(cost, error)| *cost += error);
         }
         let (total, budget) = (Sum::of(costs.iter().copied()), self.tol * self.scale(&shares.residuals));
@@ -180,9 +239,5 @@ impl<'a> Checker<'a> {
             (self.h[i], self.errors[i]) = (exact.values[k], exact.errors[k]);
         }
         true
-    }
-
-    fn is_feasible(&self) -> bool {
-        self.a.iter().enumerate().all(|(i, &a)| self.part.bounds(i).contains(a)) && self.part.span.is_balanced(&self.a)
     }
 }

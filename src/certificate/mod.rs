@@ -3,6 +3,7 @@
 //! Solvers only propose. Nothing outside this module can make a [`Certificate`] or a [`Certified`].
 
 mod checker;
+pub(crate) mod rigorous;
 mod scale;
 
 #[cfg(test)]
@@ -24,6 +25,7 @@ pub struct Certificate {
     dual_objective: f64,
     gap: f64,
     allowance: f64,
+    scale: f64,
     relative_gap: f64,
     error_bound: f64,
     is_feasible: bool,
@@ -47,7 +49,7 @@ impl Certificate {
     }
 
     /// The duality gap plus the allowance. It bounds `objective − optimum`, and also `‖h − h*‖²` if
-    /// the coefficients are feasible.
+    /// the model's own coefficients are the feasible dual point.
     pub fn gap(&self) -> f64 {
         self.gap
     }
@@ -63,12 +65,13 @@ impl Certificate {
         self.relative_gap
     }
 
-    /// A bound on `|h(x) − h*(x)|` at every training row: `√(K(x, x)·gap)`. It does not cover the bias.
+    /// A bound on `|h(x) − h*(x)|` at every training row: `√(K(x, x)·gap)`, or up to √2 times that
+    /// for coefficients that had to be repaired. It does not cover the bias.
     pub fn error_bound(&self) -> f64 {
         self.error_bound
     }
 
-    /// Whether each coefficient is in its box and `Ψᵀa` is zero to rounding.
+    /// Whether each coefficient of the dual point is in its box and `Ψᵀa` is zero to rounding.
     pub fn is_feasible(&self) -> bool {
         self.is_feasible
     }
@@ -78,7 +81,12 @@ impl Certificate {
         self.tol
     }
 
-    fn combine(parts: &[Self]) -> Self {
+    /// What the gap is measured against.
+    pub(crate) fn scale(&self) -> f64 {
+        self.scale
+    }
+
+    pub(crate) fn combine(parts: &[Self]) -> Self {
         let total = |of: fn(&Self) -> f64| Sum::of(parts.iter().map(of));
         let largest = |of: fn(&Self) -> f64| parts.iter().map(of).fold(0.0, f64::max);
         Self {
@@ -86,6 +94,7 @@ impl Certificate {
             dual_objective: total(Self::dual_objective),
             gap: total(Self::gap),
             allowance: total(Self::allowance),
+            scale: total(Self::scale),
             relative_gap: largest(Self::relative_gap),
             error_bound: largest(Self::error_bound),
             is_feasible: parts.iter().all(Self::is_feasible),

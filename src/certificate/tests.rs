@@ -182,8 +182,8 @@ fn a_wild_residual_counts_for_a_hundred_spreads_under_a_bounded_slope_alone() {
 
 #[test]
 fn the_floor_is_the_loss_of_residuals_at_rounding() {
-    let floor = |loss| scale::floor(&problem(&[-5.0, 5.0], loss, 3.0).part(0)) / (1e7 * 6.0);
-    let (unit, step) = (1.48 * 5.0, |start: f64| 1e-13 * (5.0 + start + 1.48 * 5.0));
+    let floor = |loss| scale::floor(&problem(&[-5.0, 5.0], loss, 3.0).part(0), 1e-6) / (1e7 * 6.0);
+    let (unit, step) = (1.48 * 5.0, |start: f64| 1e-13 * (5.0 + start + 1.48 * 5.0) + 20.0 * f64::EPSILON);
     let cases = [
         (LossSpec::Squared, step(0.0).powi(2) / 2.0),
         (LossSpec::EpsilonInsensitive { epsilon: 2.0 }, step(2.0)),

@@ -4,16 +4,19 @@ mod args;
 mod console;
 mod crosscheck;
 mod diagnose;
+mod export;
 mod fit;
 mod interrupt;
 mod predict;
 mod report;
 mod saving;
 mod settings;
+mod statement;
 mod summary;
 mod text;
 mod training;
 mod tune;
+mod verify;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -44,12 +47,16 @@ enum Command {
     Fit(Box<fit::Fit>),
     /// Write a model's predictions as CSV
     Predict(predict::Predict),
+    /// Check that a model, ours or LIBSVM's, is optimal for its training data
+    Verify(Box<verify::Verify>),
     /// Choose C, gamma and the loss's width, then fit, certify and save
     Tune(Box<tune::Tune>),
     /// Degrees of freedom, leverages, leave-one-out predictions, criteria and derivatives
     Diagnose(Box<diagnose::Diagnose>),
     /// Solve with every independent solver that applies, and compare
     Crosscheck(Box<crosscheck::Crosscheck>),
+    /// Write a model in another program's format
+    Export(export::Export),
 }
 
 /// Runs the command line `arguments`, whose first is the program's name, and returns the exit status.
@@ -66,6 +73,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let result = match cli.command {
         Command::Fit(fit) => fit.run(),
         Command::Predict(predict) => predict.run(),
+        Command::Verify(verify) => verify.run(),
+        Command::Export(export) => export.run(),
         Command::Tune(tune) => tune.run(),
         Command::Diagnose(diagnose) => diagnose.run(),
         Command::Crosscheck(crosscheck) => crosscheck.run(),

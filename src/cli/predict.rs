@@ -10,7 +10,7 @@ use super::DONE;
 use super::args::FileArgs;
 use super::console::{self, unwritable};
 use crate::error::Result;
-use crate::io::{Batch, DataOptions, ModelFile, NewRows, Unseen};
+use crate::io::{AnyModel, Batch, DataOptions, LibsvmFlags, ModelFile, NewRows, Unseen};
 use crate::model::Model;
 use crate::solver::Options;
 
@@ -18,7 +18,7 @@ const LISTED_FEATURES: usize = 10;
 
 #[derive(Args)]
 pub(super) struct Predict {
-    /// A model that `fit` saved
+    /// A model from `fit`, `tune` or LIBSVM's svm-train
     model: PathBuf,
     /// Rows in the format of the training file, with or without the target; - for the standard input
     data: PathBuf,
@@ -52,14 +52,14 @@ impl Predict {
     }
 
     fn predict(&self) -> Result<u8> {
-        let file = ModelFile::load(&self.model)?;
-        let (model, record) = (file.model(), file.record());
-        if !record.certified {
-            let warning = format!("this model is not certified: its relative gap is {:.1e}", record.relative_gap);
-            console::say("warning", &warning);
+        let file = AnyModel::load(&self.model, &LibsvmFlags::default())?;
+        let model = file.saved().model();
+        if let AnyModel::Ours(ours) = &file {
+            warn_if_not_certified(ours);
         }
         let header = self.header(model)?;
-        let mut rows = NewRows::open(&self.data, &file, &DataOptions { unseen: self.unseen, ..self.file.options() })?;
+        let mut rows =
+            NewRows::open(&self.data, file.saved(), &DataOptions { unseen: self.unseen, ..self.file.options() })?;
         let mut out = csv::Writer::from_writer(io::stdout().lock());
         let mut write = |cells: &[String]| out.write_record(cells).map_err(|error| unwritable(as_io(error)));
 
@@ -80,7 +80,10 @@ impl Predict {
         if left_out > 0 && !self.quiet {
             console::say("note", &format!("{left_out} rows have missing cells, so their predictions are empty"));
         }
-        warn_of_unseen_features(&rows, model);
+        // A LIBSVM model does not say which features its training file had.
+        if matches!(file, AnyModel::Ours(_)) {
+            warn_of_unseen_features(&rows, model);
+        }
         Ok(DONE)
     }
 
@@ -137,6 +140,13 @@ fn as_io(error: csv::Error) -> io::Error {
 fn inert(label: String) -> String {
     let is_formula = label.len() > 1 && label.starts_with(['=', '+', '-', '@']) && label.parse::<f64>().is_err();
     if is_formula { format!("'{label}") } else { label }
+}
+
+pub(super) fn warn_if_not_certified(file: &ModelFile) {
+    if !file.record().certified {
+        let warning = format!("this model is not certified: its relative gap is {:.1e}", file.record().relative_gap);
+        console::say("warning", &warning);
+    }
 }
 
 fn warn_of_unseen_features(rows: &NewRows, model: &Model) {

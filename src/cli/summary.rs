@@ -7,17 +7,16 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::console::{self, harmless};
-use super::text::{Fact, counted, listing, rounded, with_parameters};
+use super::statement::Statement;
+use super::text::{Fact, listing, rounded};
 use super::training::Loaded;
 use crate::certificate::Certified;
 use crate::data::statistics::weighted_rows;
 use crate::error::Result;
-use crate::io::{ModelFile, Parameters, Schema};
+use crate::io::{ModelFile, Parameters};
 use crate::numeric::Sum;
 use crate::problem::Problem;
 use crate::solver::Stop;
-
-const LISTED_CLASSES: usize = 10;
 
 /// How well a model fits its training rows, by weight.
 #[derive(Clone, Copy, Serialize)]
@@ -61,33 +60,12 @@ pub(super) struct Summary<'a> {
 }
 
 impl Summary<'_> {
-    fn n_rows(&self) -> usize {
-        weighted_rows(self.loaded.problem.weights()).len()
-    }
-
-    fn n_support(&self) -> usize {
-        self.file.model().support_rows().len()
-    }
-
-    fn class_names(&self) -> Option<Vec<String>> {
-        let classes = self.loaded.problem.formulation().classes.as_ref()?;
-        Some((0..classes.labels().len()).map(|class| classes.name(class)).collect())
-    }
-
-    fn scale(&self) -> &'static str {
-        if self.loaded.problem.formulation().scaling.is_some() { "standard" } else { "none" }
+    fn statement(&self) -> Statement<'_> {
+        Statement { loaded: self.loaded, model: self.file.model(), parameters: self.parameters }
     }
 
     pub fn json(&self) -> Value {
-        let mut object = json!(self.file.record());
-        object["parameters"] = json!(self.parameters);
-        object["parameters"]["scale"] = json!(self.scale());
-        object["n_support"] = json!(self.n_support());
-        object["n_rows"] = json!(self.n_rows());
-        object["n_features"] = json!(self.file.model().n_features());
-        object["classes"] = json!(self.class_names());
-        object["class_weights"] =
-            json!(self.loaded.problem.formulation().classes.as_ref().map(|classes| classes.weights()));
+        let mut object = self.statement().json(self.file.record());
         object["training"] = json!(self.score);
         object["model"] = json!(self.path.display().to_string());
         object
@@ -99,17 +77,7 @@ impl Summary<'_> {
     }
 
     pub fn facts(&self) -> Vec<Fact> {
-        let Parameters { loss, kernel, bias, c, .. } = self.parameters;
-        let mut rows = Vec::new();
-        rows.extend(self.classes().map(|classes| ("classes", classes)));
-        rows.extend([
-            ("loss", with_parameters(loss.name().as_str(), &loss.parameters())),
-            ("kernel", with_parameters(kernel.name().as_str(), &kernel.parameters())),
-            ("bias", bias.to_string()),
-            ("C", rounded(c, 6)),
-            ("scaling", self.scale().to_owned()),
-            ("support vectors", format!("{} of {}", self.n_support(), counted(self.n_rows(), "row"))),
-        ]);
+        let mut rows = self.statement().facts();
         rows.extend(
             self.score.map(|score| ("training fit", format!("{} (expect worse on new rows)", describe(score)))),
         );
@@ -118,30 +86,7 @@ impl Summary<'_> {
     }
 
     pub fn heading(&self) -> String {
-        let task = if self.class_names().is_some() { "Classification" } else { "Regression" };
-        let target = match self.file.schema() {
-            Some(Schema::Table(table)) => format!(" of {:?}", table.target()),
-            _ => String::new(),
-        };
-        format!(
-            "{task}{target} on {} and {}",
-            counted(self.n_rows(), "row"),
-            counted(self.file.model().n_features(), "feature")
-        )
-    }
-
-    fn classes(&self) -> Option<String> {
-        let (names, weights) = (self.class_names()?, self.loaded.problem.formulation().classes.as_ref()?.weights());
-        let weighted = |(name, &weight): (&String, &f64)| match weight {
-            1.0 => name.clone(),
-            _ => format!("{name} (weight {})", rounded(weight, 6)),
-        };
-        let listed = names.iter().zip(weights).take(LISTED_CLASSES).map(weighted).collect::<Vec<_>>().join(", ");
-        Some(match names.len() {
-            2 => format!("{listed}; the second is the positive class"),
-            count if count <= LISTED_CLASSES => format!("{listed}; fitted one against one"),
-            count => format!("{listed} and {} more; fitted one against one", count - LISTED_CLASSES),
-        })
+        self.statement().heading()
     }
 
     pub fn promise(&self) -> String {
@@ -175,7 +120,7 @@ impl Summary<'_> {
             self.parameters.loss.parameters().iter().any(|&(name, value)| name == "epsilon" && value > 0.0);
         match self.file.record().stopped {
             Some(why) => vec![format!("{why}, so {path} holds a model that is marked as not certified; {}", remedy(why))],
-            None if self.n_support() > 0 => Vec::new(),
+            None if self.statement().n_support() > 0 => Vec::new(),
             None if has_epsilon => vec!["there are no support vectors: epsilon covers every target, so the model is its bias alone; lower --epsilon".into()],
             None => vec!["there are no support vectors: the bias alone fits every row".into()],
         }

@@ -1,15 +1,10 @@
 //! Numbers and tables for a person to read.
 
 use super::console::harmless;
+pub(super) use crate::numeric::rounded;
 
 /// A name and its value, as a line of a summary.
 pub(super) type Fact = (&'static str, String);
-
-/// A number to this many significant digits, in whichever notation is easier to read.
-pub(super) fn rounded(value: f64, digits: usize) -> String {
-    let value: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
-    if value == 0.0 || (1e-4..1e9).contains(&value.abs()) { value.to_string() } else { format!("{value:e}") }
-}
 
 pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -9,7 +9,7 @@ use super::console;
 use super::settings::SettingsArgs;
 use crate::data::Features;
 use crate::error::Result;
-use crate::io::{DataOptions, Dataset, ModelFile, Origin, Schema};
+use crate::io::{DataOptions, Dataset, Origin, SavedModel, Schema};
 use crate::kernel::KernelName;
 use crate::names::named_enum;
 use crate::problem::{Problem, ProblemBuilder};
@@ -62,8 +62,8 @@ pub(super) struct TrainingArgs {
     /// The column of row weights [default: as in training]
     #[arg(long, value_name = "COL", help_heading = "Data")]
     weight: Option<String>,
-    /// Accepted as in `fit`, with no effect: only the model's own columns are read
-    #[arg(long, value_name = "COL", hide = true)]
+    /// Columns to leave out, if the model does not name its own
+    #[arg(long, value_name = "COL,…", value_delimiter = ',', help_heading = "Data")]
     drop: Vec<String>,
     #[command(flatten)]
     file: FileArgs,
@@ -118,8 +118,13 @@ impl ProblemArgs {
 }
 
 impl TrainingArgs {
-    pub fn load(&self, model: &ModelFile, is_quiet: bool) -> Result<Loaded> {
-        let options = DataOptions { target: self.target.clone(), weight: self.weight.clone(), ..self.file.options() };
+    pub fn load(&self, model: &dyn SavedModel, is_quiet: bool) -> Result<Loaded> {
+        let options = DataOptions {
+            target: self.target.clone(),
+            weight: self.weight.clone(),
+            drop: self.drop.clone(),
+            ..self.file.options()
+        };
         let data = Dataset::read_for(model, &self.data, &options)?;
         Loaded::new(data, false, is_quiet, |builder| builder.formulation(model.model().formulation().clone()))
     }

@@ -44,6 +44,11 @@ impl<'a> Row<'a> {
         self.entries().filter(|&(_, value)| value != 0.0)
     }
 
+    /// Whether two rows hold the same values, however they are stored.
+    pub(crate) fn equals(self, other: Row<'_>) -> bool {
+        self.non_zeros().eq(other.non_zeros())
+    }
+
     #[inline]
     fn column_at(self, position: usize) -> usize {
         self.columns.map_or(position, |columns| columns[position] as usize)
@@ -52,20 +57,26 @@ impl<'a> Row<'a> {
     /// Sums `term(x_k, z_k)` over the columns that either row stores, so `term(0, 0)` must be 0.
     #[inline]
     pub fn sum_with(self, other: Row<'_>, term: impl Fn(f64, f64) -> f64) -> f64 {
+        self.fold_with(other, 0.0, |sum, x, z| sum + term(x, z))
+    }
+
+    /// Folds over `x_k` and `z_k`, for the columns that either row stores.
+    #[inline]
+    pub(crate) fn fold_with<T>(self, other: Row<'_>, mut state: T, step: impl Fn(T, f64, f64) -> T) -> T {
         if self.columns.is_none() && other.columns.is_none() && self.stored() == other.stored() {
-            return self.values.iter().zip(other.values).fold(0.0, |sum, (&x, &z)| sum + term(x, z));
+            return self.values.iter().zip(other.values).fold(state, |state, (&x, &z)| step(state, x, z));
         }
         let next = |row: Row<'_>, k: usize| if k < row.stored() { row.column_at(k) } else { usize::MAX };
-        let (mut i, mut j, mut sum) = (0, 0, 0.0);
+        let (mut i, mut j) = (0, 0);
         while i < self.stored() || j < other.stored() {
             let (left, right) = (next(self, i), next(other, j));
             let x = if left <= right { self.values[i] } else { 0.0 };
             let z = if right <= left { other.values[j] } else { 0.0 };
-            sum += term(x, z);
+            state = step(state, x, z);
             i += usize::from(left <= right);
             j += usize::from(right <= left);
         }
-        sum
+        state
     }
 
     /// `x·z`.

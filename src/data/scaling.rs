@@ -52,6 +52,11 @@ impl Scaling {
         Ok(scaled)
     }
 
+    /// Each column that is kept, with its mean and deviation.
+    pub(crate) fn columns(&self) -> impl Iterator<Item = (usize, f64, f64)> {
+        self.columns.iter().map(|scale| (scale.column, scale.mean, scale.deviation))
+    }
+
     fn scale(&self, row: Row<'_>) -> impl Iterator<Item = (usize, f64)> {
         let mut entries = row.entries().peekable();
         self.columns.iter().map(move |scale| {

@@ -52,6 +52,9 @@ pub(crate) struct Product {
 /// as it is reached by steps and shared out among equal rows.
 const COEFFICIENT_ROUNDINGS: f64 = 6.0;
 
+/// In `f64`, a kernel value below this may stand for any smaller one.
+pub(crate) const VANISHED: f64 = 1e-260;
+
 /// Work below this many kernel entries is not worth sharing among threads.
 const PARALLEL_ENTRIES: usize = 1 << 15;
 

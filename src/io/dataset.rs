@@ -5,13 +5,12 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::source::Source;
-use super::{DataOptions, Format, LibsvmSchema, ModelFile, TableSchema, libsvm, table};
+use super::source::{Source, quoted};
+use super::{DataOptions, Format, LibsvmSchema, SavedModel, TableSchema, libsvm, table};
 use crate::data::Features;
 use crate::error::{Error, Place, Result};
-use crate::kernel::KernelSpec;
 use crate::loss::LossName;
-use crate::problem::{Classes, Formulation, Problem, ProblemBuilder};
+use crate::problem::{Classes, Problem, ProblemBuilder};
 
 /// How a file's rows became features, so that new rows can be read the same way.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +23,14 @@ pub enum Schema {
 }
 
 impl Schema {
+    /// What the file calls a column of the features.
+    pub fn name_of(&self, feature: usize) -> String {
+        match self {
+            Self::Table(table) => format!("the column {}", quoted(table.features().nth(feature).unwrap_or_default().0)),
+            Self::Libsvm(schema) => format!("feature {}", schema.index_of(feature)),
+        }
+    }
+
     /// The error for a file of the other kind.
     pub(super) fn other_kind(&self, file: &Place) -> Error {
         file.error(match self {
@@ -89,13 +96,20 @@ impl Dataset {
     /// # Errors
     ///
     /// As for [`Dataset::read`], and if the file is of another kind or lacks one of the model's columns.
-    pub fn read_for(model: &ModelFile, path: &Path, options: &DataOptions) -> Result<Self> {
-        let Formulation { kernel, classes, .. } = model.model().formulation();
+    pub fn read_for(model: &dyn SavedModel, path: &Path, options: &DataOptions) -> Result<Self> {
+        let formulation = model.model().formulation();
         let options = match model.schema() {
-            Some(Schema::Table(table)) => table.recall(options, classes.as_ref().is_some_and(Classes::are_named)),
-            _ => DataOptions { precomputed: kernel.spec() == Some(KernelSpec::Precomputed), ..options.clone() },
+            Some(Schema::Table(table)) => {
+                table.recall(options, formulation.classes.as_ref().is_some_and(Classes::are_named))
+            }
+            _ => DataOptions { precomputed: formulation.is_precomputed(), ..options.clone() },
         };
-        Self::from_source(Source::open(path)?, &options, model.schema())
+        let mut data = Self::from_source(Source::open(path)?, &options, Some(model))?;
+        if model.has_whole_labels() && data.y.iter().any(|label| label.fract() != 0.0) {
+            data.y.iter_mut().for_each(|label| *label = label.trunc());
+            data.notes.push("the labels are cut down to whole numbers, as svm-train does".into());
+        }
+        Ok(data)
     }
 
     /// Like [`Dataset::read`], from any bytes. `name` is for messages.
@@ -107,7 +121,8 @@ impl Dataset {
         Self::from_source(Source::new(Place::file(name), bytes)?, options, None)
     }
 
-    fn from_source(source: Source, options: &DataOptions, known: Option<&Schema>) -> Result<Self> {
+    fn from_source(source: Source, options: &DataOptions, model: Option<&dyn SavedModel>) -> Result<Self> {
+        let known = model.and_then(SavedModel::schema);
         let is_table =
             options.format.map_or_else(|| !libsvm::is_libsvm(&source.head), |format| format == Format::Table);
         match (is_table, known) {
@@ -126,7 +141,12 @@ impl Dataset {
         }
         let mut reader = libsvm::Reader::new(source, options.precomputed);
         let lines = reader.read(usize::MAX)?;
-        let (schema, width) = reader.schema(&lines)?;
+        let (mut schema, mut width) = reader.schema(&lines)?;
+        if let Some(model) = model {
+            // An index must mean what it did in training, whatever else this file holds.
+            schema = if let Some(&Schema::Libsvm(known)) = known { known } else { LibsvmSchema::ONE_BASED };
+            width = model.model().n_features();
+        }
         let x = reader.features(&lines, schema, width);
         let origin = Origin { file: reader.place().clone(), lines: lines.numbers };
         let label = |(label, &line): (Option<f64>, &u64)| {

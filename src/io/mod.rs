@@ -20,13 +20,15 @@ mod libsvm;
 mod model_file;
 mod options;
 mod rows;
+mod saved;
 mod source;
 mod table;
 
 pub(crate) use atomic::write_atomically;
 pub use dataset::{Dataset, Origin, Schema};
-pub use libsvm::LibsvmSchema;
+pub use libsvm::{LibsvmExport, LibsvmFlags, LibsvmModel, LibsvmSchema};
 pub use model_file::{ModelFile, Parameters, Record};
 pub use options::{DataOptions, Decimal, Format, Header, Missing, Unseen};
 pub use rows::{Batch, NewRows};
+pub use saved::{AnyModel, SavedModel};
 pub use table::TableSchema;

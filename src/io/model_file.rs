@@ -40,6 +40,21 @@ pub struct Parameters {
     pub tol: f64,
 }
 
+impl Parameters {
+    pub(crate) fn of(Formulation { loss, kernel, bias, c, .. }: &Formulation, tol: f64) -> Result<Self> {
+        let unnamed = |what: &str| {
+            Error::Settings(format!("a model with a {what} of your own cannot be saved, as a file cannot hold code"))
+        };
+        Ok(Self {
+            loss: loss.spec().ok_or_else(|| unnamed("loss"))?,
+            kernel: kernel.spec().ok_or_else(|| unnamed("kernel"))?,
+            bias: bias.spec().ok_or_else(|| unnamed("bias"))?,
+            c: *c,
+            tol,
+        })
+    }
+}
+
 /// What the checker found when the model was saved. A file can be edited, so this is a record and
 /// not a [`Certificate`], whose methods describe its fields.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,6 +68,20 @@ pub struct Record {
     pub gap: f64,
     pub relative_gap: f64,
     pub error_bound: f64,
+}
+
+impl Record {
+    pub(crate) fn of(certificate: &Certificate, stopped: Option<Stop>) -> Self {
+        Self {
+            certified: certificate.is_certified(),
+            stopped,
+            objective: certificate.objective(),
+            dual_objective: certificate.dual_objective(),
+            gap: certificate.gap(),
+            relative_gap: certificate.relative_gap(),
+            error_bound: certificate.error_bound(),
+        }
+    }
 }
 
 /// A model with all that is saved beside it.
@@ -97,16 +126,7 @@ impl ModelFile {
     }
 
     fn new(model: Model, certificate: &Certificate, stopped: Option<Stop>) -> Self {
-        let record = Record {
-            certified: certificate.is_certified(),
-            stopped,
-            objective: certificate.objective(),
-            dual_objective: certificate.dual_objective(),
-            gap: certificate.gap(),
-            relative_gap: certificate.relative_gap(),
-            error_bound: certificate.error_bound(),
-        };
-        Self { model, record, tol: certificate.tol(), schema: None }
+        Self { model, record: Record::of(certificate, stopped), tol: certificate.tol(), schema: None }
     }
 
     /// Remembers how the training file was read.
@@ -136,17 +156,7 @@ impl ModelFile {
     ///
     /// Fails if the loss, the kernel or the bias is the user's own, which has no name.
     pub fn parameters(&self) -> Result<Parameters> {
-        let Formulation { loss, kernel, bias, c, .. } = self.model.formulation();
-        let unnamed = |what: &str| {
-            Error::Settings(format!("a model with a {what} of your own cannot be saved, as a file cannot hold code"))
-        };
-        Ok(Parameters {
-            loss: loss.spec().ok_or_else(|| unnamed("loss"))?,
-            kernel: kernel.spec().ok_or_else(|| unnamed("kernel"))?,
-            bias: bias.spec().ok_or_else(|| unnamed("bias"))?,
-            c: *c,
-            tol: self.tol,
-        })
+        Parameters::of(self.model.formulation(), self.tol)
     }
 
     /// Writes the file whole or not at all.
@@ -202,6 +212,11 @@ impl ModelFile {
             }
             Err(error) if json.trim_ascii_start().starts_with(b"{") => {
                 return Err(if error.is_eof() { damaged(&"it is cut short") } else { damaged(&error) });
+            }
+            _ if json.starts_with(b"svm_type") => {
+                return Err(place.error(
+                    "this is a LIBSVM model, which only `predict` and `verify` read; fit one with `representer fit`",
+                ));
             }
             _ => return Err(place.error("this is not a model file; `representer fit DATA -o MODEL` writes one")),
         }

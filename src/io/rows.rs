@@ -5,10 +5,9 @@ use std::io::Read;
 use std::path::Path;
 
 use super::source::Source;
-use super::{DataOptions, Format, LibsvmSchema, ModelFile, Origin, Schema, libsvm, table};
+use super::{DataOptions, Format, LibsvmSchema, Origin, SavedModel, Schema, libsvm, table};
 use crate::data::Features;
 use crate::error::{Place, Result};
-use crate::kernel::KernelSpec;
 
 /// A batch has about this many cells, within these numbers of rows.
 const BATCH_CELLS: usize = 4_000_000;
@@ -43,7 +42,7 @@ impl NewRows {
     /// # Errors
     ///
     /// Fails if the file is of another kind than the training file, or lacks one of its columns.
-    pub fn open(path: &Path, model: &ModelFile, options: &DataOptions) -> Result<Self> {
+    pub fn open(path: &Path, model: &dyn SavedModel, options: &DataOptions) -> Result<Self> {
         Self::from_source(Source::open(path)?, model, options)
     }
 
@@ -55,27 +54,27 @@ impl NewRows {
     pub fn from_reader(
         name: &str,
         bytes: impl Read + Send + Sync + 'static,
-        model: &ModelFile,
+        model: &dyn SavedModel,
         options: &DataOptions,
     ) -> Result<Self> {
         Self::from_source(Source::new(Place::file(name), bytes)?, model, options)
     }
 
-    fn from_source(source: Source, model: &ModelFile, options: &DataOptions) -> Result<Self> {
+    fn from_source(source: Source, model: &dyn SavedModel, options: &DataOptions) -> Result<Self> {
         let is_libsvm =
             options.format.map_or_else(|| libsvm::is_libsvm(&source.head), |format| format == Format::Libsvm);
+        let precomputed = model.model().formulation().is_precomputed();
+        // Rows of nothing but a label look like no format in particular.
+        let is_table =
+            !is_libsvm && (options.format.is_some() || source.head.iter().any(|byte| b",;|\t".contains(byte)));
         let reader = match model.schema() {
             Some(schema @ Schema::Table(_)) if is_libsvm => return Err(schema.other_kind(&source.place)),
             Some(Schema::Table(schema)) => Reader::Table(Box::new(table::Encoder::new(source, schema, options)?)),
-            // Rows of nothing but a label look like no format in particular.
-            Some(schema @ Schema::Libsvm(_)) if !is_libsvm && source.head.iter().any(|byte| b",;|".contains(byte)) => {
-                return Err(schema.other_kind(&source.place));
+            Some(schema @ Schema::Libsvm(_)) if is_table => return Err(schema.other_kind(&source.place)),
+            Some(&Schema::Libsvm(schema)) => Reader::Libsvm(libsvm::Reader::new(source, precomputed), schema),
+            None if is_libsvm || (!is_table && model.model().n_features() != 1) => {
+                Reader::Libsvm(libsvm::Reader::new(source, precomputed), LibsvmSchema::ONE_BASED)
             }
-            Some(&Schema::Libsvm(schema)) => {
-                let precomputed = model.model().formulation().kernel.spec() == Some(KernelSpec::Precomputed);
-                Reader::Libsvm(libsvm::Reader::new(source, precomputed), schema)
-            }
-            None if is_libsvm => Reader::Libsvm(libsvm::Reader::new(source, false), LibsvmSchema::ONE_BASED),
             None => {
                 let schema = table::TableSchema::unnamed(model.model().n_features());
                 Reader::Table(Box::new(table::Encoder::new(source, &schema, options)?))

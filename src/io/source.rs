@@ -32,13 +32,20 @@ impl Source {
         Self::new(place, file)
     }
 
-    pub fn new(place: Place, bytes: impl Read + Send + Sync + 'static) -> Result<Self> {
+    /// Unzips and transcodes.
+    pub fn decode(
+        place: &Place,
+        bytes: impl Read + Send + Sync + 'static,
+    ) -> Result<impl Read + Send + Sync + 'static> {
         let mut bytes = BufReader::new(bytes);
-        let is_gzip = bytes.fill_buf().map_err(|error| unreadable(&place, error))?.starts_with(&GZIP_MAGIC);
+        let is_gzip = bytes.fill_buf().map_err(|error| unreadable(place, error))?.starts_with(&GZIP_MAGIC);
         let bytes: Box<dyn Read + Send + Sync> =
             if is_gzip { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) };
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-        let (mut rest, mut head) = (BufReader::with_capacity(1 << 16, text), Vec::new());
+        Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+    }
+
+    pub fn new(place: Place, bytes: impl Read + Send + Sync + 'static) -> Result<Self> {
+        let (mut rest, mut head) = (BufReader::with_capacity(1 << 16, Self::decode(&place, bytes)?), Vec::new());
         for _ in 0..HEAD_LINES {
             if rest.read_until(b'\n', &mut head).map_err(|error| unreadable(&place, error))? == 0
                 || head.len() > HEAD_BYTES

@@ -1,5 +1,6 @@
 //! The fitted function `f(x) = Σ a_j K(x, z_j) + Σ b_k ψ_k(x)`.
 
+mod assemble;
 mod multiclass;
 mod predict;
 
@@ -14,6 +15,8 @@ use crate::problem::{Formulation, Part, Problem};
 pub struct Model {
     formulation: Formulation,
     expansion: Expansion,
+    /// Set for a LIBSVM model, whose classes are in order of first appearance.
+    class_ranks: Option<Vec<usize>>,
 }
 
 /// The numbers of a model.
@@ -62,7 +65,7 @@ impl Machine {
     /// The coefficient of each of `n` rows, where `row_of` finds the row of an entry of `support`.
     pub(crate) fn by_row(&self, n: usize, row_of: impl Fn(usize) -> usize) -> Coefficients {
         let mut a = vec![0.0; n];
-        self.support.iter().zip(&self.coefficients).for_each(|(&j, &value)| a[row_of(j)] = value);
+        self.terms().for_each(|(j, value)| a[row_of(j)] = value);
         Coefficients { a, b: self.bias.clone() }
     }
 
@@ -102,7 +105,7 @@ impl Model {
         }
         let (n_features, support_vectors) = (problem.x().n_columns(), problem.centres().copy_rows(&support_rows));
         let expansion = Expansion { n_features, machines, support_rows, support_vectors };
-        Self { formulation: problem.formulation().clone(), expansion }
+        Self { formulation: problem.formulation().clone(), expansion, class_ranks: None }
     }
 
     /// Joins what a file holds, or says what does not fit together.
@@ -119,8 +122,7 @@ impl Model {
                 && machine.support.iter().all(|&j| j < support_rows.len())
                 && machine.bias.len() == formulation.bias.size(*n_features)
         };
-        let is_precomputed = formulation.kernel.spec() == Some(crate::kernel::KernelSpec::Precomputed);
-        let width = if is_precomputed { 1 } else { *n_features };
+        let width = if formulation.is_precomputed() { 1 } else { *n_features };
         if is_classifier != classes.is_some() || classes.is_some_and(|all| !all.is_consistent()) {
             Err("its classes are malformed, or do not suit its loss")
         } else if machines.is_empty()
@@ -135,7 +137,7 @@ impl Model {
         } else if formulation.scaling.as_ref().is_some_and(|scaling| !scaling.is_consistent(*n_features)) {
             Err("its scaling does not match its features")
         } else {
-            Ok(Self { formulation, expansion })
+            Ok(Self { formulation, expansion, class_ranks: None })
         }
     }
 
@@ -143,9 +145,8 @@ impl Model {
     pub(crate) fn coefficients_for(&self, part: &Part<'_>) -> Option<Coefficients> {
         let (rows, centres) = (self.support_rows(), part.problem.centres());
         let machine = Machine::find(self.machines(), part.classes)?;
-        let is_in_place = |&j: &usize| {
-            rows[j] < centres.n_rows() && self.support_vectors().row(j).non_zeros().eq(centres.row(rows[j]).non_zeros())
-        };
+        let is_in_place =
+            |&j: &usize| rows[j] < centres.n_rows() && self.support_vectors().row(j).equals(centres.row(rows[j]));
         let fits = machine.bias.len() == part.span.psi().ncols() && machine.support.iter().all(is_in_place);
         fits.then(|| machine.by_row(centres.n_rows(), |j| rows[j]))
     }

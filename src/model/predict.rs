@@ -3,7 +3,8 @@
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::{Model, multiclass};
+use super::Model;
+use super::multiclass::{self, Contest};
 use crate::bias::add_bias;
 use crate::data::Features;
 use crate::error::{Error, Result};
@@ -30,7 +31,8 @@ impl Model {
     ///
     /// For regression and for two classes there is one column, `f(x)`, which is above 0 for the
     /// larger label. Otherwise each class has a column, and the largest wins: the logarithm of its
-    /// probability under the logistic loss, else its votes plus a tie-break under ⅓.
+    /// probability under the logistic loss, else its wins plus a measure of their margins under ⅓.
+    /// Of classes with equal wins, the one with the smallest label is first.
     ///
     /// # Errors
     ///
@@ -72,6 +74,12 @@ impl Model {
         let gram = gram::between(kernel, x.select(&rows), self.support_vectors().select(&columns));
         let mut values = self.kernel_terms(gram.as_ref(), &rows, &columns);
 
+        for (mut values, machine) in values.column_iter_mut().zip(self.machines()) {
+            // Far from every support vector, what is left has a sign that means nothing.
+            let nothing = gram::VANISHED * machine.coefficients.iter().map(|a| a.abs()).sum::<f64>();
+            values.iter_mut().filter(|value| value.abs() < nothing).for_each(|value| *value = 0.0);
+        }
+
         let mut psi = vec![0.0; self.formulation.bias.size(self.n_features())];
         for (row, features) in x.rows().enumerate() {
             self.formulation.bias.evaluate(features, &mut psi);
@@ -100,7 +108,7 @@ impl Model {
             let block = gram.matrix(rows, columns);
             let mut values = vec![0.0; rows.len() * machines.len()];
             for (values, machine) in values.chunks_mut(rows.len()).zip(machines) {
-                for (&j, &a) in machine.support.iter().zip(&machine.coefficients) {
+                for (j, a) in machine.terms() {
                     add_scaled(values, a, block.col_as_slice(j));
                 }
             }
@@ -114,7 +122,16 @@ impl Model {
         self.formulation.classes.as_ref().map_or(0, |classes| classes.labels().len())
     }
 
-    fn is_logistic(&self) -> bool {
+    /// Each class's place in the order that settles draws. Of two, the negative class wins at 0.
+    pub(crate) fn class_ranks(&self) -> Vec<usize> {
+        match (&self.class_ranks, self.n_classes()) {
+            (Some(ranks), _) => ranks.clone(),
+            (None, 2) => vec![1, 0],
+            (None, count) => (0..count).collect(),
+        }
+    }
+
+    pub(crate) fn is_logistic(&self) -> bool {
         self.formulation.loss.spec() == Some(LossSpec::Logistic)
     }
 
@@ -123,8 +140,9 @@ impl Model {
         let Some(classes) = &self.formulation.classes else {
             return decisions.as_slice().to_vec();
         };
+        let rank = self.class_ranks();
         let winner = |row: usize| match decisions.ncols() {
-            1 => usize::from(decisions[row] > 0.0),
+            1 => Contest { negative: 0, positive: 1, value: decisions[row] }.winner(&rank),
             _ => decisions.row(row).transpose().argmax().0,
         };
         (0..decisions.nrows()).map(|row| classes.labels()[winner(row)]).collect()
@@ -134,9 +152,10 @@ impl Model {
         if self.n_classes() <= 2 {
             values.clone()
         } else if self.is_logistic() {
-            self.per_class(values, multiclass::couple).map(|probability| probability.max(f64::MIN_POSITIVE).ln())
+            self.coupled(values).map(|probability| probability.max(f64::MIN_POSITIVE).ln())
         } else {
-            self.per_class(values, multiclass::vote)
+            let rank = self.class_ranks();
+            self.per_class(values, |contests| multiclass::vote(contests, &rank))
         }
     }
 
@@ -144,16 +163,20 @@ impl Model {
         if !self.is_logistic() {
             return Err(Error::Settings("only the logistic loss gives probabilities; fit the model with it".into()));
         }
-        Ok(self.per_class(values, multiclass::couple))
+        Ok(self.coupled(values))
     }
 
-    fn per_class(&self, values: &DMatrix<f64>, combine: fn(&[multiclass::Contest], usize) -> Vec<f64>) -> DMatrix<f64> {
+    fn coupled(&self, values: &DMatrix<f64>) -> DMatrix<f64> {
+        self.per_class(values, |contests| multiclass::couple(contests, self.n_classes()))
+    }
+
+    fn per_class(&self, values: &DMatrix<f64>, combine: impl Fn(&[Contest]) -> Vec<f64> + Sync) -> DMatrix<f64> {
         let one_row = |row: usize| {
             let contests = self.machines().iter().enumerate().filter_map(|(m, machine)| {
                 let [negative, positive] = machine.classes?;
-                Some(multiclass::Contest { negative, positive, value: values[(row, m)] })
+                Some(Contest { negative, positive, value: values[(row, m)] })
             });
-            combine(&contests.collect::<Vec<_>>(), self.n_classes())
+            combine(&contests.collect::<Vec<_>>())
         };
         let scores: Vec<f64> = (0..values.nrows()).into_par_iter().flat_map_iter(one_row).collect();
         DMatrix::from_row_slice(values.nrows(), self.n_classes(), &scores)

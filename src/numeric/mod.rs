@@ -1,9 +1,11 @@
 //! Arithmetic that knows nothing of kernel machines.
 
+mod digits;
 pub(crate) mod linalg;
 mod root;
 mod sum;
 
+pub(crate) use digits::{rounded, to_digits};
 pub(crate) use root::increasing_root;
 pub(crate) use sum::Sum;
 
@@ -87,4 +89,12 @@ pub(crate) fn scramble(word: u64) -> u64 {
     let product = u128::from(word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
     let folded = u128::from((product >> 64) as u64 ^ product as u64) * 0xd1b5_4a32_d192_ed03;
     (folded >> 64) as u64 ^ folded as u64
+}
+
+/// A hash of a number and the non-zero entries of a row.
+pub(crate) fn fingerprint(first: f64, entries: impl Iterator<Item = (usize, f64)>) -> u64 {
+    let mix = |state: u64, (column, value): (usize, f64)| {
+        scramble(state.wrapping_add(column as u64).rotate_left(23) ^ value.to_bits())
+    };
+    entries.fold(scramble((first + 0.0).to_bits()), mix)
 }

@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use super::{Violation, expect};
 use crate::data::Features;
-use crate::io::{DataOptions, Dataset, Format, Missing, ModelFile, NewRows};
+use crate::io::{AnyModel, DataOptions, Dataset, Format, LibsvmFlags, Missing, ModelFile, NewRows};
 use crate::loss::Piecewise;
 use crate::solver::{FitError, Options};
 
@@ -36,7 +36,7 @@ pub fn check_data_file(bytes: &[u8], format: Format) -> Result<bool, Violation> 
     if let Ok(Some(batch)) = again.and_then(|mut rows| rows.next_batch()) {
         let is_same = |(row, line): (crate::data::Row<'_>, &u64)| {
             let mut twins = lines.iter().zip(x.rows()).filter(|(other, _)| *other == line).peekable();
-            twins.peek().is_none() || twins.any(|(_, trained)| trained.non_zeros().eq(row.non_zeros()))
+            twins.peek().is_none() || twins.any(|(_, trained)| trained.equals(row))
         };
         expect(
             batch.x.rows().zip(&batch.origin.lines).all(is_same),
@@ -47,12 +47,13 @@ pub fn check_data_file(bytes: &[u8], format: Format) -> Result<bool, Violation> 
     Ok(true)
 }
 
-/// Loading never panics, and nor does predicting with what it accepts. Returns whether the bytes
+/// Loading a model of either format never panics, and nor does predicting with what it accepts. Returns whether the bytes
 /// were accepted.
 pub fn check_model_file(bytes: &[u8]) -> Result<bool, Violation> {
-    let Ok(file) = ModelFile::from_json("model", bytes) else {
+    let Ok(file) = AnyModel::from_bytes("model", bytes.to_vec(), &LibsvmFlags::default()) else {
         return Ok(false);
     };
+    let file = file.saved();
     let rows = Features::sparse(vec![0, 0, 2], vec![0, 1], vec![1.0, -2.0], 2);
     if let Ok(predictions) = rows.and_then(|rows| file.model().predict(&rows)) {
         let evidence = || format!("{predictions:?} from {}", String::from_utf8_lossy(bytes));

@@ -41,6 +41,15 @@ pub(super) fn distinct(values: impl Iterator<Item = f64>) -> Vec<f64> {
 }
 
 impl Classes {
+    /// The classes of these labels, for a model that was fitted elsewhere.
+    ///
+    /// # Errors
+    ///
+    /// Fails on too many classes, or a weight that is negative or names no class.
+    pub fn of_labels(labels: &[f64], weights: &ClassWeights) -> Result<Self> {
+        Self::new(labels, None, &vec![1.0; labels.len()], weights)
+    }
+
     /// `names`, if given, is indexed by label.
     pub(super) fn new(y: &[f64], names: Option<&[String]>, row_weights: &[f64], rule: &ClassWeights) -> Result<Self> {
         let labels = distinct(y.iter().copied());

@@ -4,6 +4,7 @@ use faer::Mat;
 
 use super::Problem;
 use crate::data::LARGEST_VALUE;
+use crate::data::statistics::weighted_rows;
 use crate::error::{Error, Result};
 use crate::kernel::KernelSpec;
 use crate::numeric::linalg::Cholesky;
@@ -17,11 +18,17 @@ pub(super) fn check(problem: &Problem) -> Result<()> {
     let rows: Vec<usize> = problem.groups.iter().map(|group| group[0]).collect();
     match problem.formulation.kernel.spec() {
         Some(KernelSpec::Linear | KernelSpec::Polynomial { .. }) => require_finite_diagonal(problem, &rows),
-        Some(KernelSpec::Precomputed) => require_semidefinite(problem, &rows),
+        Some(KernelSpec::Precomputed) => {
+            // Equal rows are merged, so their columns must be equal too.
+            require_symmetric(problem, &weighted_rows(&problem.weights))?;
+            require_semidefinite(problem, &rows)
+        }
         Some(_) => Ok(()),
         None => {
             require_finite_diagonal(problem, &rows)?;
-            require_semidefinite(problem, &rows[..rows.len().min(SAMPLE)])
+            let sample = &rows[..rows.len().min(SAMPLE)];
+            require_symmetric(problem, sample)?;
+            require_semidefinite(problem, sample)
         }
     }
 }
@@ -45,10 +52,8 @@ fn require_finite_diagonal(problem: &Problem, rows: &[usize]) -> Result<()> {
     Err(Error::Row { row, cause })
 }
 
-fn require_semidefinite(problem: &Problem, rows: &[usize]) -> Result<()> {
-    let n = rows.len();
+fn require_symmetric(problem: &Problem, rows: &[usize]) -> Result<()> {
     let diagonal: Vec<f64> = rows.iter().map(|&i| entry(problem, i, i)).collect();
-    let mut matrix = Mat::zeros(n, n);
     for (l, &j) in rows.iter().enumerate() {
         for (k, &i) in rows.iter().enumerate().skip(l) {
             let (value, mirrored) = (entry(problem, j, i), entry(problem, i, j));
@@ -60,11 +65,16 @@ fn require_semidefinite(problem: &Problem, rows: &[usize]) -> Result<()> {
                 );
                 return Err(Error::Row { row: j, cause });
             }
-            matrix[(k, l)] = value;
         }
-        // Rounding each entry can lower an eigenvalue by about this much, at this row's scale.
-        matrix[(l, l)] += 16.0 * n as f64 * f64::EPSILON * diagonal[l] + f64::MIN_POSITIVE;
     }
+    Ok(())
+}
+
+fn require_semidefinite(problem: &Problem, rows: &[usize]) -> Result<()> {
+    let n = rows.len();
+    let mut matrix = Mat::from_fn(n, n, |k, l| if k >= l { entry(problem, rows[l], rows[k]) } else { 0.0 });
+    // Rounding each entry can lower an eigenvalue by about this much, at this row's scale.
+    (0..n).for_each(|l| matrix[(l, l)] += 16.0 * n as f64 * f64::EPSILON * matrix[(l, l)] + f64::MIN_POSITIVE);
     Cholesky::new(matrix).map(drop).ok_or_else(|| {
         Error::Indefinite(
             "its matrix on the training rows has a negative eigenvalue, so no fit could be certified; if that \

@@ -2,7 +2,7 @@
 
 use crate::data::Features;
 use crate::data::statistics::weighted_rows;
-use crate::numeric::scramble;
+use crate::numeric::fingerprint;
 
 /// The rows of positive weight, grouped by equal features and target.
 ///
@@ -16,16 +16,11 @@ pub(super) struct Groups {
 
 impl Groups {
     pub fn new(x: &Features, y: &[f64], weights: &[f64]) -> Self {
-        let hash = |i: usize| {
-            let mix = |state: u64, (column, value): (usize, f64)| {
-                scramble(state.wrapping_add(column as u64).rotate_left(23) ^ value.to_bits())
-            };
-            x.row(i).non_zeros().fold(scramble((y[i] + 0.0).to_bits()), mix)
-        };
+        let hash = |i: usize| fingerprint(y[i], x.row(i).non_zeros());
         let mut hashed: Vec<(u64, usize)> = weighted_rows(weights).into_iter().map(|i| (hash(i), i)).collect();
         hashed.sort_unstable();
         let are_equal = |&(hash, i): &(u64, usize), &(other_hash, j): &(u64, usize)| {
-            hash == other_hash && y[i] == y[j] && x.row(i).non_zeros().eq(x.row(j).non_zeros())
+            hash == other_hash && y[i] == y[j] && x.row(i).equals(x.row(j))
         };
         let ends = hashed.chunk_by(are_equal).scan(0, |end, group| {
             *end += group.len();

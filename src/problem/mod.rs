@@ -19,8 +19,8 @@ pub use settings::Settings;
 pub(crate) use span::Span;
 
 use crate::bias::SharedBasis;
-use crate::data::{Features, Scaling};
-use crate::kernel::SharedKernel;
+use crate::data::{Features, Row, Scaling};
+use crate::kernel::{KernelSpec, SharedKernel};
 use crate::loss::SharedLoss;
 use duplicates::Groups;
 
@@ -39,6 +39,13 @@ pub struct Formulation {
     pub classes: Option<Classes>,
     /// What is done to the features before the kernel and the bias see them.
     pub scaling: Option<Scaling>,
+}
+
+impl Formulation {
+    /// Whether a row's features are its kernel values, and a support vector is a row's position.
+    pub(crate) fn is_precomputed(&self) -> bool {
+        self.kernel.spec() == Some(KernelSpec::Precomputed)
+    }
 }
 
 /// A problem that has passed every check, and so has a minimiser.
@@ -89,9 +96,18 @@ impl Problem {
         self.row_numbers.as_ref().unwrap_or(self.x())
     }
 
+    /// A support vector in the form that a kernel takes as its first argument.
+    pub(crate) fn row_of_centre<'a>(&'a self, centre: Row<'a>) -> Row<'a> {
+        if self.row_numbers.is_some() { self.x.row(centre.get(0) as usize) } else { centre }
+    }
+
     /// The rows that have weight, with equal ones together, in an order of which any run is a fair sample.
     pub(crate) fn groups(&self) -> impl ExactSizeIterator<Item = &[usize]> {
         self.groups.iter()
+    }
+
+    pub(crate) fn pairs(&self) -> &[Option<[usize; 2]>] {
+        &self.pairs
     }
 
     pub(crate) fn n_parts(&self) -> usize {

@@ -81,6 +81,11 @@ impl<'a> Part<'a> {
         self.dual_box.scaled(self.sign(i) * self.c[i])
     }
 
+    /// Whether each coefficient is in its box, and `Ψᵀa` is zero to rounding.
+    pub fn is_feasible(&self, a: &[f64]) -> bool {
+        a.iter().enumerate().all(|(i, &a)| self.bounds(i).contains(a)) && self.span.is_balanced(a)
+    }
+
     /// Adds up coefficients that are given for the problem's rows, and keeps them within bounds.
     pub fn merged(&self, by_row: &[f64]) -> Vec<f64> {
         let merged = |(i, rows): (usize, &&[usize])| self.bounds(i).clamp(Sum::of(rows.iter().map(|&row| by_row[row])));

@@ -8,6 +8,21 @@ use crate::problem::Part;
 
 const MAX_PASSES: usize = 8;
 
+/// Balances coefficients that are in their boxes, however far off they are if the bias is a constant.
+pub(crate) fn repair(part: &Part<'_>, a: &mut [f64]) {
+    restore(part, a);
+    if part.span.has_constant && !part.span.is_balanced(a) {
+        shrink_the_heavier_sign(a);
+    }
+}
+
+/// Makes the sum 0 where the free coefficients lack the room. Every box holds 0, so none is left.
+fn shrink_the_heavier_sign(a: &mut [f64]) {
+    let [positive, negative] = [1.0, -1.0].map(|sign| Sum::of(a.iter().map(|a| (sign * a).max(0.0))));
+    let (sign, factor) = if positive > negative { (1.0, negative / positive) } else { (-1.0, positive / negative) };
+    a.iter_mut().filter(|a| sign * **a > 0.0).for_each(|a| *a *= factor);
+}
+
 /// Moves each coefficient in proportion to its room, so that zeros and bounds stay as they are.
 pub(super) fn restore(part: &Part<'_>, a: &mut [f64]) {
     // Not the orthonormal basis, which blurs the other rows of a column that has one wild value.

@@ -7,7 +7,7 @@ use crate::problem::Part;
 const FIRST_REACH: f64 = 1e-6;
 
 /// How much to add to `f`, whose residuals are given.
-pub(super) fn best_shift(part: &Part<'_>, residuals: &[f64]) -> f64 {
+pub(crate) fn best_shift(part: &Part<'_>, residuals: &[f64]) -> f64 {
     match [-1.0, 1.0].map(|side| end_of_interval(part, residuals, side)) {
         [Some(low), Some(high)] => low.midpoint(high),
         _ => 0.0,

@@ -16,7 +16,9 @@ use rayon::prelude::*;
 
 #[cfg(feature = "reference")]
 pub(crate) use adopt::adopt;
+pub(crate) use balance::repair;
 pub(crate) use control::Control;
+pub(crate) use intercept::best_shift;
 pub use options::{Options, Progress};
 pub use outcome::{FitError, Stop, Unfinished};
 

@@ -2,7 +2,6 @@
 
 use super::{Proposal, balance};
 use crate::model::Coefficients;
-use crate::numeric::Sum;
 use crate::problem::Part;
 
 impl Coefficients {
@@ -28,17 +27,7 @@ impl Proposal {
             return Self { a: vec![0.0; part.len()], b: vec![0.0; part.span.psi().ncols()] };
         };
         let mut a = part.merged(&a);
-        balance::restore(part, &mut a);
-        if part.span.has_constant && !part.span.is_balanced(&a) {
-            shrink_the_heavier_sign(&mut a);
-        }
+        balance::repair(part, &mut a);
         Self { a, b }
     }
-}
-
-/// Makes the sum 0 where the free coefficients lack the room. Every box holds 0, so none is left.
-fn shrink_the_heavier_sign(a: &mut [f64]) {
-    let [positive, negative] = [1.0, -1.0].map(|sign| Sum::of(a.iter().map(|a| (sign * a).max(0.0))));
-    let (sign, factor) = if positive > negative { (1.0, negative / positive) } else { (-1.0, positive / negative) };
-    a.iter_mut().filter(|a| sign * **a > 0.0).for_each(|a| *a *= factor);
 }

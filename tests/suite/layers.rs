@@ -12,7 +12,7 @@ const LAYERS: [&[&str]; 14] = [
     &["model"],
     &["certificate"],
     &["solver"],
-    &["diagnostics"],
+    &["diagnostics", "verification"],
     &["tune"],
     &["io", "reference"],
     &["oracle"],
@@ -74,5 +74,30 @@ fn the_references_borrow_nothing_from_the_code_that_they_check() {
             assert!(!text.contains(call), "{file:?} uses {call}");
         }
         assert!(!(file.to_string_lossy().contains("dual_qp") && text.contains("loss.map(")), "{file:?} touches S");
+    }
+}
+
+#[test]
+fn the_rigorous_check_shares_no_formula() {
+    let allowed = [
+        "bias::Bias",
+        "data::Row",
+        "error::",
+        "kernel::KernelSpec",
+        "loss::LossSpec",
+        "model::",
+        "numeric::Interval",
+        "problem::Problem",
+    ];
+    let files = rust_files(Path::new("src/certificate/rigorous"));
+    assert!(files.len() > 3);
+    for file in files {
+        let text = std::fs::read_to_string(&file).unwrap();
+        for import in text.split("crate::").skip(1) {
+            assert!(allowed.iter().any(|name| import.starts_with(name)), "{file:?} imports {}", &import[..20]);
+        }
+        for call in [".part(", ".build(", "formulation.loss.value", "formulation.kernel.value", "super::super::"] {
+            assert!(!text.contains(call), "{file:?} uses {call}");
+        }
     }
 }

@@ -132,7 +132,7 @@ fn the_four_conditions_hold_and_fail_together() {
 fn the_four_conditions_hold_where_the_loss_is_flat_to_rounding() {
     let case = Case {
         x: vec![vec![0.0], vec![-1.75], vec![0.25]],
-        y: vec![1.5, 1.75, 1.5],
+        y: vec![1.5, -1.75, 2.0],
         weights: vec![1.0; 3],
         loss: LossSpec::Ultraflat { epsilon: 0.0, sharpness: 0.764_066_528_015_937_6 },
         kernel: KernelSpec::CubicSpline { range: [-2.0, 2.0] },

@@ -93,8 +93,7 @@ fn every_reference_case_is_certified_and_exact() {
             assert_abs_diff_eq!(machine.bias(), &b[..], epsilon = 1e-6);
         }
         if let Some(expected) = &expected.coefficients {
-            let mut a = vec![0.0; case.y.len()];
-            model.support_rows().iter().zip(machine.coefficients()).for_each(|(&row, &value)| a[row] = value);
+            let a = crate::support::coefficients(model, case.y.len()).0;
             assert_abs_diff_eq!(a[..], expected[..], epsilon = 1e-6 * case.choices.c);
         }
     }

@@ -5,7 +5,7 @@ use std::process::{Command, Output};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use representer::loss::{Loss, Mapped, SharedLoss, Task, constructed_map};
-use representer::{Features, Interval};
+use representer::{Features, Interval, Model};
 use serde_json::Value;
 
 /// A linear congruential generator: the same numbers everywhere.
@@ -146,8 +146,16 @@ impl Folder {
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_representer"));
-        command.args(line.split_whitespace()).current_dir(&self.0);
+        self.program(env!("CARGO_BIN_EXE_representer"), line)
+    }
+
+    /// Words in single quotes stay together.
+    pub fn program(&self, program: &str, line: &str) -> Command {
+        let mut command = Command::new(program);
+        for (k, piece) in line.split('\'').enumerate() {
+            command.args(if k % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() });
+        }
+        command.current_dir(&self.0);
         command
     }
 
@@ -159,4 +167,11 @@ impl Folder {
 /// How many random problems a property is tried on. `REPRESENTER_PROBLEMS` sets it.
 pub fn problem_count() -> u32 {
     std::env::var("REPRESENTER_PROBLEMS").map_or(2000, |count| count.parse().unwrap())
+}
+
+/// `a` for each of `rows` training rows, and `b`, of a model with one machine.
+pub fn coefficients(model: &Model, rows: usize) -> (Vec<f64>, Vec<f64>) {
+    let (machine, mut a) = (&model.machines()[0], vec![0.0; rows]);
+    machine.terms().for_each(|(j, value)| a[model.support_rows()[j]] = value);
+    (a, machine.bias().to_vec())
 }

@@ -8,12 +8,12 @@ use crate::reference_cases::Choices;
 use crate::support::{Folder, Run};
 
 #[derive(Deserialize)]
-struct Case {
-    name: String,
-    file: String,
+pub struct Case {
+    pub name: String,
+    pub file: String,
     #[serde(flatten)]
-    choices: Choices,
-    expect: Value,
+    pub choices: Choices,
+    pub expect: Value,
 }
 
 struct Fitted {
@@ -21,7 +21,7 @@ struct Fitted {
     fit: Run,
 }
 
-fn cases() -> Vec<Case> {
+pub fn cases() -> Vec<Case> {
     serde_json::from_slice(&std::fs::read("tests/data/trouble/cases.json").unwrap()).unwrap()
 }
 
@@ -66,10 +66,14 @@ fn every_bracketed_case_certifies_within_its_bracket() {
     assert_eq!(bracketed.len(), 23);
     for case in bracketed {
         println!("{}", case.name);
-        let (fit, number) = (case.fit("none").fit.ok().json(), |value: &Value| value.as_f64().unwrap());
+        let (Fitted { folder, fit }, number) = (case.fit("none"), |value: &Value| value.as_f64().unwrap());
+        let fit = fit.ok().json();
         let (low, high) = (number(&case.expect["objective_low"]), number(&case.expect["objective_high"]));
         assert!((low..=high * (1.0 + 1e-6)).contains(&number(&fit["objective"])), "{fit}");
         assert!(number(&fit["dual_objective"]) <= high && number(&fit["relative_gap"]) <= 1e-6, "{fit}");
+
+        let proof = &folder.run(&format!("verify model {} --rigorous --json", case.file)).ok().json()["rigorous"];
+        assert!(number(&proof["lower"]) <= high && number(&proof["upper"]) >= low, "{proof}");
     }
 }
 

@@ -89,14 +89,23 @@ impl TableSchema {
         self.columns.iter().map(|column| column.name.as_str())
     }
 
+    /// The column behind each feature, and the category that it marks if the column is of text.
+    pub fn features(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.columns.iter().flat_map(|column| {
+            (0..column.kind.width()).map(|k| match &column.kind {
+                Kind::Number { .. } => (column.name.as_str(), None),
+                Kind::Text { categories, .. } => (column.name.as_str(), Some(categories[k].as_str())),
+            })
+        })
+    }
+
     pub(in crate::io) fn n_features(&self) -> usize {
         self.columns.iter().map(|column| column.kind.width()).sum()
     }
 
     /// The features that mark a category.
     pub(in crate::io) fn indicators(&self) -> Vec<usize> {
-        let is_text = |column: &Column| vec![matches!(column.kind, Kind::Text { .. }); column.kind.width()];
-        self.columns.iter().flat_map(is_text).enumerate().filter_map(|(k, is_text)| is_text.then_some(k)).collect()
+        self.features().enumerate().filter_map(|(k, (_, category))| category.map(|_| k)).collect()
     }
 
     /// Whether a deserialised value keeps the promises of this type.

@@ -4,9 +4,9 @@ use std::io::BufRead;
 
 use serde::{Deserialize, Serialize};
 
-use super::source::{Source, as_text, quoted, unreadable};
 use crate::data::{Features, SparseRows, unusable};
 use crate::error::{Place, Result};
+use crate::io::source::{Source, as_text, quoted, unreadable};
 
 /// The largest index that LIBSVM itself reads.
 const MAX_INDEX: usize = i32::MAX as usize;
@@ -19,7 +19,7 @@ pub struct LibsvmSchema {
 }
 
 /// Whether the first lines hold `index:value` fields.
-pub(super) fn is_libsvm(head: &[u8]) -> bool {
+pub(in crate::io) fn is_libsvm(head: &[u8]) -> bool {
     let is_entry =
         |field: &str| field.split_once(':').is_some_and(|(index, _)| index == "qid" || index.parse::<u64>().is_ok());
     let text = String::from_utf8_lossy(head);
@@ -38,7 +38,7 @@ fn fields(line: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Lines as they were written, with indices for columns.
-pub(super) struct Lines {
+pub(in crate::io) struct Lines {
     indexed: Features,
     pub labels: Vec<Option<f64>>,
     pub numbers: Vec<u64>,
@@ -46,7 +46,7 @@ pub(super) struct Lines {
     largest_index: usize,
 }
 
-pub(super) struct Reader {
+pub(in crate::io) struct Reader {
     source: Source,
     line: u64,
     precomputed: bool,
@@ -102,23 +102,30 @@ impl Reader {
 
     /// The features, at least `width` wide.
     pub fn features(&self, lines: &Lines, schema: LibsvmSchema, width: usize) -> Features {
-        let mut rows = SparseRows::default();
-        let first = usize::from(!schema.zero_based);
-        for row in lines.indexed.rows() {
-            // Index 0 is a precomputed row's number. Else, if training lacked it, it is one more
-            // unseen feature, and goes after all that an index can name.
-            let stray = (first == 1 && !self.precomputed).then(|| (MAX_INDEX, row.get(0)));
-            rows.push(row.entries().filter_map(|(index, value)| Some((index.checked_sub(first)?, value))).chain(stray));
-        }
-        rows.finish(width)
+        schema.columns_of(&lines.indexed, self.precomputed, width)
     }
 }
 
 impl LibsvmSchema {
-    pub(super) const ONE_BASED: Self = Self { zero_based: false };
+    pub(in crate::io) const ONE_BASED: Self = Self { zero_based: false };
+
+    pub(super) const ZERO_BASED: Self = Self { zero_based: true };
+
+    /// Turns rows with indices for columns into features, at least `width` wide.
+    pub(super) fn columns_of(self, indexed: &Features, is_precomputed: bool, width: usize) -> Features {
+        let mut rows = SparseRows::default();
+        let first = usize::from(!self.zero_based);
+        for row in indexed.rows() {
+            // Index 0 is a precomputed row's number. Else, if training lacked it, it is one more
+            // unseen feature, and goes after all that an index can name.
+            let stray = (first == 1 && !is_precomputed).then(|| (MAX_INDEX, row.get(0)));
+            rows.push(row.entries().filter_map(|(index, value)| Some((index.checked_sub(first)?, value))).chain(stray));
+        }
+        rows.finish(width)
+    }
 
     /// The index that a column has in the file.
-    pub(super) fn index_of(self, column: usize) -> usize {
+    pub(in crate::io) fn index_of(self, column: usize) -> usize {
         match self.zero_based {
             true => column,
             false if column == MAX_INDEX => 0,
@@ -133,8 +140,17 @@ fn parse_line(text: &str, entries: &mut Vec<(usize, f64)>) -> Result<Option<f64>
     let label = fields
         .next_if(|field| !field.contains(':'))
         .map(|field| number(field).map_err(|fault| format!("the label {fault}")));
+    parse_entries(fields.filter(|field| !field.starts_with("qid:")), entries)?;
+    label.transpose()
+}
+
+/// Fills `entries` from `index:value` fields, in order of index.
+pub(super) fn parse_entries<'a>(
+    fields: impl Iterator<Item = &'a str>,
+    entries: &mut Vec<(usize, f64)>,
+) -> Result<(), String> {
     entries.clear();
-    for field in fields.filter(|field| !field.starts_with("qid:")) {
+    for field in fields {
         let parts = field.split_once(':').and_then(|(index, value)| Some((index.parse::<usize>().ok()?, value)));
         let Some((index, value)) = parts else {
             return Err(format!("{} is not of the form index:value; correct or remove it", quoted(field)));
@@ -145,13 +161,13 @@ fn parse_line(text: &str, entries: &mut Vec<(usize, f64)>) -> Result<Option<f64>
         entries.push((index, number(value).map_err(|fault| format!("feature {index} {fault}"))?));
     }
     entries.sort_unstable_by_key(|entry| entry.0);
-    if let Some(pair) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        return Err(format!("the index {} is given twice; keep one", pair[0].0));
+    match entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+        Some(pair) => Err(format!("the index {} is given twice; keep one", pair[0].0)),
+        None => Ok(()),
     }
-    label.transpose()
 }
 
-fn number(text: &str) -> Result<f64, String> {
+pub(super) fn number(text: &str) -> Result<f64, String> {
     match text.parse() {
         Ok(value) => unusable(value).map_or(Ok(value), Err),
         Err(_) => Err(format!("is {}, which is not a number; write numbers as in 1.5 or 2e-3", quoted(text))),
