@@ -52,7 +52,7 @@ impl Bar {
     pub fn follower(&self, tol: f64) -> Arc<dyn Fn(Progress) + Send + Sync> {
         let bar = self.0.clone();
         Arc::new(move |progress| {
-            let (stage, share, message) = describe(progress, tol);
+            let Some((stage, share, message)) = describe(progress, tol) else { return };
             let floor = if bar.prefix() == stage { bar.position() } else { 0 };
             bar.set_prefix(stage);
             bar.set_position(floor.max((share * BAR_LENGTH as f64) as u64));
@@ -68,19 +68,15 @@ impl Drop for Bar {
 }
 
 /// What is going on, the share of it that is done, and the details.
-fn describe(progress: Progress, tol: f64) -> (&'static str, f64, String) {
-    match progress {
+fn describe(progress: Progress, tol: f64) -> Option<(&'static str, f64, String)> {
+    Some(match progress {
         Progress::Fitting { relative_gap, finished, machines } => {
             let share = (finished as f64 + (relative_gap.ln() / tol.ln()).clamp(0.0, 1.0)) / machines as f64;
-            let pairs = if machines > 1 { format!(", {finished} of {machines} pairs done") } else { String::new() };
-            ("fitting", share, format!("gap {relative_gap:.1e}, goal {tol:.0e}{pairs}"))
+            ("fitting", share, format!("{progress}, goal {tol:.0e}"))
         }
+        Progress::Fitted { .. } => return None,
         // The number of trials is not known in advance, so the bar only approaches its end.
-        Progress::Searching { trials, rows } => {
-            ("searching", trials as f64 / (trials + 25) as f64, format!("{trials} settings tried, now on {rows} rows"))
-        }
-        Progress::Refitting { finished, total } => {
-            ("refitting", finished as f64 / total as f64, format!("{finished} of {total} rows left out"))
-        }
-    }
+        Progress::Searching { trials, .. } => ("searching", trials as f64 / (trials + 25) as f64, progress.to_string()),
+        Progress::Refitting { finished, total } => ("refitting", finished as f64 / total as f64, progress.to_string()),
+    })
 }

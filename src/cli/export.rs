@@ -59,7 +59,9 @@ impl Export {
     /// What the user must do for `svm-predict` to give the same predictions.
     fn steps(&self, file: &ModelFile, export: &LibsvmExport) -> Vec<String> {
         let (path, model) = (self.output.display(), file.model());
-        let mut steps = Vec::new();
+        let stale =
+            |file: PathBuf| format!("{} is left from another model, so do not use it with this one", file.display());
+        let mut steps: Vec<String> = export.stale_files(&self.output).into_iter().map(stale).collect();
         if export.encoding.is_some() {
             let what = if matches!(file.schema(), Some(Schema::Table(_))) { "columns and labels" } else { "labels" };
             steps

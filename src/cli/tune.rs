@@ -123,11 +123,6 @@ impl Tune {
 
 impl Record {
     fn json(&self, summary: &Summary<'_>) -> Value {
-        let trial = |Trial { parameters, rows, score, df, validation, is_chosen }: &Trial| {
-            let parameters: serde_json::Map<_, _> =
-                parameters.iter().map(|(name, value)| (name.to_string(), json!(value))).collect();
-            json!({ "parameters": parameters, "rows": rows, "score": score, "df": df, "validation": validation, "chosen": is_chosen })
-        };
         let mut object = summary.json();
         object["criterion"] = json!(self.search.criterion);
         object["score"] = json!(self.chosen().map(|trial| trial.score));
@@ -137,7 +132,7 @@ impl Record {
         object["on_edge"] = json!(self.on_edge);
         object["has_copies"] = json!(self.has_copies);
         object["search_stopped"] = json!(self.stopped);
-        object["trials"] = self.trials.iter().map(trial).collect();
+        object["trials"] = json!(self.trials);
         object
     }
 

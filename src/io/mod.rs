@@ -16,6 +16,7 @@
 
 mod atomic;
 mod dataset;
+mod description;
 mod libsvm;
 mod model_file;
 mod options;
@@ -26,8 +27,9 @@ mod table;
 
 pub(crate) use atomic::write_atomically;
 pub use dataset::{Dataset, Origin, Schema};
+pub use description::{Description, Parameters};
 pub use libsvm::{LibsvmExport, LibsvmFlags, LibsvmModel, LibsvmSchema};
-pub use model_file::{ModelFile, Parameters, Record};
+pub use model_file::{ModelFile, Record};
 pub use options::{DataOptions, Decimal, Format, Header, Missing, Unseen};
 pub use rows::{Batch, NewRows};
 pub use saved::{AnyModel, SavedModel};

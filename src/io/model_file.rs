@@ -3,57 +3,18 @@
 use std::borrow::Cow;
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::source::unreadable;
-use super::{Schema, write_atomically};
-use crate::bias::Bias;
+use super::{Description, Parameters, Schema, write_atomically};
 use crate::certificate::{Certificate, Certified};
-use crate::data::Scaling;
-use crate::error::{Error, Place, Result, positive};
-use crate::kernel::KernelSpec;
-use crate::loss::LossSpec;
+use crate::error::{Place, Result};
 use crate::model::{Expansion, Model};
-use crate::problem::{Classes, Formulation};
 use crate::solver::{Stop, Unfinished};
 
 const FORMAT: &str = "representer-model";
 const VERSION: u64 = 1;
-
-/// The values in force for a fit, by the names that users type.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Parameters {
-    /// The loss.
-    #[serde(flatten)]
-    pub loss: LossSpec,
-    /// The kernel.
-    #[serde(flatten)]
-    pub kernel: KernelSpec,
-    /// The bias.
-    pub bias: Bias,
-    /// The weight of the loss against the penalty.
-    #[serde(rename = "C")]
-    pub c: f64,
-    /// The relative gap that was asked for.
-    pub tol: f64,
-}
-
-impl Parameters {
-    pub(crate) fn of(Formulation { loss, kernel, bias, c, .. }: &Formulation, tol: f64) -> Result<Self> {
-        let unnamed = |what: &str| {
-            Error::Settings(format!("a model with a {what} of your own cannot be saved, as a file cannot hold code"))
-        };
-        Ok(Self {
-            loss: loss.spec().ok_or_else(|| unnamed("loss"))?,
-            kernel: kernel.spec().ok_or_else(|| unnamed("kernel"))?,
-            bias: bias.spec().ok_or_else(|| unnamed("bias"))?,
-            c: *c,
-            tol,
-        })
-    }
-}
 
 /// What the checker found when the model was saved. A file can be edited, so this is a record and
 /// not a [`Certificate`], whose methods describe its fields.
@@ -71,7 +32,15 @@ pub struct Record {
 }
 
 impl Record {
-    pub(crate) fn of(certificate: &Certificate, stopped: Option<Stop>) -> Self {
+    /// Whether a certified fit can be of the same problem. Other rows would have another optimum.
+    pub fn admits(&self, found: &Certificate) -> bool {
+        // A smooth loss leaves more rounding in the objective than in the gap.
+        let slack = 1e-7 * self.objective.abs() + (found.objective() - found.dual_objective());
+        (self.dual_objective - slack..=self.objective + slack).contains(&found.objective())
+    }
+
+    /// The figures of a certificate, and why its fit ended if it is not certified.
+    pub fn of(certificate: &Certificate, stopped: Option<Stop>) -> Self {
         Self {
             certified: certificate.is_certified(),
             stopped,
@@ -105,10 +74,8 @@ struct Document<'a> {
     version: u64,
     #[serde(flatten)]
     record: Record,
-    parameters: Parameters,
-    classes: Cow<'a, Option<Classes>>,
-    data: Cow<'a, Option<Schema>>,
-    scaling: Cow<'a, Option<Scaling>>,
+    #[serde(flatten)]
+    description: Description,
     model: Cow<'a, Expansion>,
 }
 
@@ -126,7 +93,12 @@ impl ModelFile {
     }
 
     fn new(model: Model, certificate: &Certificate, stopped: Option<Stop>) -> Self {
-        Self { model, record: Record::of(certificate, stopped), tol: certificate.tol(), schema: None }
+        Self::recorded(model, Record::of(certificate, stopped), certificate.tol())
+    }
+
+    /// A model with the record of an earlier check to `tol`.
+    pub fn recorded(model: Model, record: Record, tol: f64) -> Self {
+        Self { model, record, tol, schema: None }
     }
 
     /// Remembers how the training file was read.
@@ -159,6 +131,15 @@ impl ModelFile {
         Parameters::of(self.model.formulation(), self.tol)
     }
 
+    /// All that is saved, but for the model's numbers and the record.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ModelFile::parameters`].
+    pub fn description(&self) -> Result<Description> {
+        Ok(Description { data: self.schema.clone(), ..Description::of(self.model.formulation(), self.tol)? })
+    }
+
     /// Writes the file whole or not at all.
     ///
     /// # Errors
@@ -169,10 +150,7 @@ impl ModelFile {
             format: FORMAT.into(),
             version: VERSION,
             record: self.record,
-            parameters: self.parameters()?,
-            classes: Cow::Borrowed(&self.model.formulation().classes),
-            data: Cow::Borrowed(&self.schema),
-            scaling: Cow::Borrowed(&self.model.formulation().scaling),
+            description: self.description()?,
             model: Cow::Borrowed(self.model.expansion()),
         };
         write_atomically(path, |out| {
@@ -227,16 +205,8 @@ impl ModelFile {
 
 impl Document<'_> {
     fn open(self) -> Result<ModelFile, Box<dyn std::error::Error>> {
-        let Parameters { loss, kernel, bias, c, tol } = self.parameters;
-        let formulation = Formulation {
-            loss: loss.build()?,
-            kernel: kernel.build()?,
-            bias: Arc::new(bias),
-            c: positive("C", c)?,
-            classes: self.classes.into_owned(),
-            scaling: self.scaling.into_owned(),
-        };
-        let (model, schema) = (Model::from_parts(formulation, self.model.into_owned())?, self.data.into_owned());
+        let model = Model::from_parts(self.description.formulation()?, self.model.into_owned())?;
+        let (tol, schema) = (self.description.parameters.tol, self.description.data);
         if matches!(&schema, Some(Schema::Table(table)) if !table.is_consistent() || table.n_features() != model.n_features())
         {
             return Err("its columns do not match its features".into());

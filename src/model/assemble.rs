@@ -21,6 +21,10 @@ impl Machine {
     }
 }
 
+fn refusal(cause: &str) -> Error {
+    Error::Shape(format!("the model cannot be used: {cause}"))
+}
+
 impl Model {
     /// A model on any support vectors, which need not be training rows. They are taken as already
     /// scaled, and for a precomputed kernel each is the position of its training row.
@@ -34,7 +38,6 @@ impl Model {
         support_vectors: Features,
         mut machines: Vec<Machine>,
     ) -> Result<Self> {
-        let refusal = |cause: &str| Error::Shape(format!("the model cannot be used: {cause}"));
         let mut numbers = machines.iter().flat_map(|machine| machine.coefficients.iter().chain(&machine.bias));
         if let Some(fault) = numbers.find_map(|&value| unusable(value)) {
             return Err(refusal(&format!("a coefficient {fault}")));
@@ -44,6 +47,19 @@ impl Model {
         let support_rows = (0..support_vectors.n_rows()).collect();
         Self::from_parts(formulation, Expansion { n_features, machines, support_rows, support_vectors })
             .map_err(refusal)
+    }
+
+    /// Says which training row each support vector is, which lets the model serve as a warm start.
+    ///
+    /// # Errors
+    ///
+    /// Fails unless there is one row for each support vector.
+    pub fn with_support_rows(self, support_rows: Vec<usize>) -> Result<Self> {
+        let Self { formulation, expansion, class_ranks } = self;
+        Ok(Self {
+            class_ranks,
+            ..Self::from_parts(formulation, Expansion { support_rows, ..expansion }).map_err(refusal)?
+        })
     }
 
     pub(crate) fn with_class_ranks(self, ranks: Vec<usize>) -> Self {
@@ -74,8 +90,7 @@ impl Problem {
         let (support_rows, a) = non_zeros(a.iter().copied());
         let machine = Machine::from_terms(classes, a.into_iter().enumerate(), b);
         let vectors = self.centres().copy_rows(&support_rows);
-        let mut model = Model::assemble(self.formulation().clone(), self.x().n_columns(), vectors, vec![machine])?;
-        model.expansion.support_rows = support_rows;
-        Ok(model)
+        Model::assemble(self.formulation().clone(), self.x().n_columns(), vectors, vec![machine])?
+            .with_support_rows(support_rows)
     }
 }

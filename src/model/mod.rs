@@ -170,7 +170,8 @@ impl Model {
         &self.expansion.machines
     }
 
-    /// The training rows that have a non-zero coefficient in some machine, in ascending order.
+    /// The training rows that have a non-zero coefficient in some machine, in ascending order if the
+    /// model was fitted here.
     pub fn support_rows(&self) -> &[usize] {
         &self.expansion.support_rows
     }

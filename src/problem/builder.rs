@@ -25,6 +25,7 @@ pub struct ProblemBuilder {
     class_weights: ClassWeights,
     class_names: Option<Vec<String>>,
     settings: Settings,
+    ignores_unused: bool,
     loss_if_ambiguous: Option<LossName>,
     loss: Option<SharedLoss>,
     kernel: Option<SharedKernel>,
@@ -54,6 +55,7 @@ impl ProblemBuilder {
             class_weights: ClassWeights::Equal,
             class_names: None,
             settings: Settings::default(),
+            ignores_unused: false,
             loss_if_ambiguous: None,
             loss: None,
             kernel: None,
@@ -70,6 +72,11 @@ impl ProblemBuilder {
         Self { settings, ..self }
     }
 
+    /// Lets a parameter pass that does not apply to the loss or the kernel, as a grid of settings may need.
+    pub fn ignore_unused(self) -> Self {
+        Self { ignores_unused: true, ..self }
+    }
+
     /// Sets the loss: a built-in one or your own.
     pub fn loss(self, loss: impl Loss + 'static) -> Self {
         Self { loss: Some(Arc::new(loss)), ..self }
@@ -82,7 +89,12 @@ impl ProblemBuilder {
 
     /// Sets the basis of the bias: a [`Bias`](crate::bias::Bias) or your own.
     pub fn bias(self, bias: impl Basis + 'static) -> Self {
-        Self { bias: Some(Arc::new(bias)), ..self }
+        self.shared_bias(Arc::new(bias))
+    }
+
+    /// Sets the basis of the bias from a value that is already shared.
+    pub fn shared_bias(self, bias: SharedBasis) -> Self {
+        Self { bias: Some(bias), ..self }
     }
 
     /// Sets the loss, the kernel and the bias from values that are already shared.
@@ -147,7 +159,9 @@ impl ProblemBuilder {
             x = scaling.apply(&x)?;
         }
         let kernel = self.kernel.map_or_else(|| settings.kernel_spec(&x, &weights).build(), Ok)?;
-        settings.require_all_used(loss.spec(), kernel.spec())?;
+        if !self.ignores_unused {
+            settings.require_all_used(loss.spec(), kernel.spec())?;
+        }
         let bias = self.bias.unwrap_or_else(|| Arc::new(settings.bias_for(kernel.spec())));
         require_fitting_shape(&x, kernel.spec(), bias.as_ref())?;
         let c = positive("C", self.c.unwrap_or(settings.c_for(loss.task(), loss.spec(), spread)))?;

@@ -118,7 +118,14 @@ impl Classes {
         if (&self.labels, &self.names) == (&known.labels, &known.names) {
             return Ok(known.clone());
         }
-        Err(Error::Shape("the classes are not those of the model; give the data that it was fitted on".into()))
+        let names = |classes: &Self| (0..classes.labels.len()).map(|class| classes.name(class)).collect::<Vec<_>>();
+        let odd_one = |one: &Self, other: &Self| names(one).into_iter().find(|name| !names(other).contains(name));
+        let fault = match (odd_one(&self, known), odd_one(known, &self)) {
+            (Some(name), _) => format!("the model has no class {name}"),
+            (_, Some(name)) => format!("no row is of the model's class {name}"),
+            _ => "the classes are not those of the model".into(),
+        };
+        Err(Error::Shape(format!("{fault}; give the data that it was fitted on")))
     }
 
     /// The labels, in ascending order.

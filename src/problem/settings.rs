@@ -45,6 +45,17 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// scikit-learn's `gamma="scale"`: one over the number of features times the variance of all
+    /// their values together, or 1 if that is 0. Unlike there, each row counts by its entry in `weights`.
+    pub fn pooled_gamma(x: &Features, weights: &[f64]) -> f64 {
+        let (columns, width) = (statistics::column_moments(x, weights), x.n_columns() as f64);
+        let mean = Sum::of(columns.iter().map(|column| column.mean)) / width;
+        let of_zero_columns = (width - columns.len() as f64) * mean * mean;
+        let total =
+            of_zero_columns + Sum::of(columns.iter().map(|column| column.variance + (column.mean - mean).powi(2)));
+        if total > (f64::EPSILON * mean).powi(2) * width { 1.0 / total } else { 1.0 }
+    }
+
     pub(super) fn loss_spec(&self, name: LossName, spread: f64) -> LossSpec {
         let epsilon = self.epsilon.unwrap_or(0.1 * spread);
         let sharpness = self.sharpness.unwrap_or(10.0 / spread);

@@ -42,8 +42,11 @@ impl<'a> Control<'a> {
         self.options.time_limit.filter(|&limit| self.started.elapsed() >= limit).map(|_| Stop::TimeLimit)
     }
 
-    pub(super) fn count_finished(&self) {
+    pub(super) fn count_finished(&self, classes: Option<[usize; 2]>, iterations: usize) {
         self.finished.fetch_add(1, Ordering::Relaxed);
+        if !self.is_silent {
+            self.options.report(Progress::Fitted { classes, iterations });
+        }
     }
 
     pub(super) fn report(&self, relative_gap: f64) {

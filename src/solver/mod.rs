@@ -12,6 +12,8 @@ mod rounds;
 mod start;
 mod working_set;
 
+use std::cell::Cell;
+
 use rayon::prelude::*;
 
 #[cfg(feature = "reference")]
@@ -55,6 +57,21 @@ struct Context<'a> {
     control: &'a Control<'a>,
     /// Bytes that this part may spend on matrices.
     memory: usize,
+    iterations: &'a Cell<usize>,
+}
+
+impl Context<'_> {
+    fn count_iterations(&self, count: usize) {
+        self.iterations.set(self.iterations.get() + count);
+    }
+
+    fn iterations_left(&self) -> usize {
+        self.control.options.max_iterations.map_or(usize::MAX, |limit| limit.saturating_sub(self.iterations.get()))
+    }
+
+    fn stop(&self) -> Option<Stop> {
+        self.control.stop().or((self.iterations_left() == 0).then_some(Stop::IterationLimit))
+    }
 }
 
 /// The coefficients `a` and the bias `b`.
@@ -133,17 +150,18 @@ impl Control<'_> {
         start: Option<Coefficients>,
         finish: Finish,
     ) -> (Checked, Option<Stop>) {
-        let context = Context { part, gram, diagonal: &gram.diagonal(), control: self, memory: self.memory() };
+        let (diagonal, iterations) = (&gram.diagonal(), &Cell::new(0));
+        let context = Context { part, gram, diagonal, control: self, memory: self.memory(), iterations };
         let is_warm = start.is_some();
         let mut result = rounds::solve(context, Proposal::starting(part, start), finish);
         // A start must not cost the certificate. Where the optimum is 0, only a cold fit may land on it.
-        if is_warm && !result.0.certificate().is_certified() && self.stop().is_none() {
+        if is_warm && !result.0.certificate().is_certified() && context.stop().is_none() {
             let cold = rounds::solve(context, Proposal::starting(part, None), finish);
             if cold.0.certificate().relative_gap() < result.0.certificate().relative_gap() {
                 result = cold;
             }
         }
-        self.count_finished();
+        self.count_finished(part.classes, iterations.get());
         result
     }
 }

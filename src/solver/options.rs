@@ -18,6 +18,8 @@ pub struct Options {
     pub memory: usize,
     /// When to give up.
     pub time_limit: Option<Duration>,
+    /// How many steps of SMO and of Newton's method each machine may take.
+    pub max_iterations: Option<usize>,
     /// Set this flag, from any thread, to stop the fit.
     pub interrupt: Option<Arc<AtomicBool>>,
     /// Called often, from any thread.
@@ -37,6 +39,13 @@ pub enum Progress {
         /// How many machines there are: one for each pair of classes.
         machines: usize,
     },
+    /// One machine of a model is done.
+    Fitted {
+        /// Its negative and positive class.
+        classes: Option<[usize; 2]>,
+        /// The steps that it took, as [`Options::max_iterations`] counts them.
+        iterations: usize,
+    },
     /// Settings are being compared. How many more will be is not known in advance.
     Searching {
         /// How many have been tried.
@@ -53,9 +62,31 @@ pub enum Progress {
     },
 }
 
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fitting { relative_gap, machines: 1, .. } => write!(f, "gap {relative_gap:.1e}"),
+            Self::Fitting { relative_gap, finished, machines } => {
+                write!(f, "{finished} of {machines} pairs done, gap {relative_gap:.1e}")
+            }
+            Self::Fitted { iterations, .. } => write!(f, "a machine took {iterations} steps"),
+            Self::Searching { trials, rows } => write!(f, "{trials} settings tried, now on {rows} rows"),
+            Self::Refitting { finished, total } => write!(f, "{finished} of {total} rows left out"),
+        }
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
-        Self { tol: 1e-6, threads: None, memory: 800_000_000, time_limit: None, interrupt: None, on_progress: None }
+        Self {
+            tol: 1e-6,
+            threads: None,
+            memory: 800_000_000,
+            time_limit: None,
+            max_iterations: None,
+            interrupt: None,
+            on_progress: None,
+        }
     }
 }
 
@@ -66,6 +97,7 @@ impl fmt::Debug for Options {
             .field("threads", &self.threads)
             .field("memory", &self.memory)
             .field("time_limit", &self.time_limit)
+            .field("max_iterations", &self.max_iterations)
             .finish_non_exhaustive()
     }
 }

@@ -14,7 +14,7 @@ use crate::model::Model;
 pub enum Stop {
     /// The gap stopped falling, usually at the limit of double precision.
     Stalled,
-    /// The solver used up its rounds.
+    /// The solver used up its rounds, or [`Options::max_iterations`](super::Options::max_iterations).
     IterationLimit,
     /// [`Options::time_limit`](super::Options::time_limit) passed.
     TimeLimit,

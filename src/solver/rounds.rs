@@ -8,6 +8,7 @@ use super::working_set::WorkingSets;
 use super::{Context, EXACT_ROWS, Finish, Goal, Proposal, Stop, balance, intercept};
 use crate::certificate::{Certificate, Checked, Checker};
 use crate::gram::Gram;
+use crate::numeric::max_abs;
 use crate::problem::Part;
 
 const MAX_ROUNDS: usize = 60;
@@ -15,6 +16,7 @@ const MAX_ROUNDS: usize = 60;
 const PATIENCE: usize = 3;
 /// The stages aim below the tolerance, as their own estimates of the gap are rough.
 const AIM: f64 = 0.5;
+const TEXTBOOK_ROWS: usize = 32;
 
 pub(super) fn solve(context: Context<'_>, mut proposal: Proposal, finish: Finish) -> (Checked, Option<Stop>) {
     let (part, Finish { tol, polish }) = (context.part, finish);
@@ -34,9 +36,9 @@ pub(super) fn solve(context: Context<'_>, mut proposal: Proposal, finish: Finish
         let is_at_rounding = newton_rounds > 0 && latest.gap() <= 2.0 * latest.allowance();
         let is_polished = is_at_rounding || newton_rounds >= max_polishes || Some(latest.relative_gap()) <= polish;
         if best.certificate().is_certified() && is_polished {
-            return (best, None);
+            return (polish.and_then(|_| tidied(part, &mut checker, &best)).unwrap_or(best), None);
         }
-        if let Some(stop) = context.control.stop().or((failures == PATIENCE).then_some(Stop::Stalled)) {
+        if let Some(stop) = context.stop().or((failures == PATIENCE).then_some(Stop::Stalled)) {
             return (best, Some(stop));
         }
         let mut residuals = checker.residuals(&proposal.b);
@@ -77,9 +79,32 @@ pub(super) fn solve(context: Context<'_>, mut proposal: Proposal, finish: Finish
 pub(super) fn submit(part: &Part<'_>, checker: &mut Checker<'_>, proposal: &mut Proposal) -> Checked {
     checker.propose(&proposal.a);
     if part.span.has_constant {
-        proposal.b[0] += intercept::best_shift(part, &checker.residuals(&proposal.b));
+        let constant = proposal.b[0] + intercept::best_shift(part, &checker.residuals(&proposal.b));
+        // The search for it does not resolve anything this small.
+        proposal.b[0] = if constant.abs() < f64::EPSILON * part.unit { 0.0 } else { constant };
     }
     checker.check(&proposal.b)
+}
+
+/// Rounds off the last bits where that does no harm. A textbook problem then gets its textbook
+/// answer, and the same one whichever form its kernel has.
+fn tidied(part: &Part<'_>, checker: &mut Checker<'_>, best: &Checked) -> Option<Checked> {
+    let largest = max_abs(best.a());
+    if part.len() > TEXTBOOK_ROWS || part.loss.max_curvature().is_finite() || !largest.is_normal() {
+        return None;
+    }
+    let grain = (largest.log2().round() - 46.0).exp2();
+    let tidy = |(i, &a): (usize, &f64)| match part.bounds(i) {
+        bounds if a == bounds.low || a == bounds.high => a,
+        bounds => bounds.clamp((a / grain).round() * grain),
+    };
+    let mut proposal = Proposal { a: best.a().iter().enumerate().map(tidy).collect(), b: best.b().to_vec() };
+    if part.span.has_constant {
+        proposal.b[0] = 0.0;
+    }
+    let checked = submit(part, checker, &mut proposal);
+    (checked.certificate().is_certified() && checked.certificate().gap() <= 1.5 * best.certificate().gap())
+        .then_some(checked)
 }
 
 /// Of two certified fits the later is the more polished, even where rounding hides that in the gap.

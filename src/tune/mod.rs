@@ -81,9 +81,10 @@ impl Default for Search {
 }
 
 /// One combination of settings, on one sample.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Trial {
     /// The values of the parameters that were searched over or listed.
+    #[serde(serialize_with = "as_map")]
     pub parameters: Vec<(Parameter, f64)>,
     /// The size of the sample.
     pub rows: usize,
@@ -94,7 +95,12 @@ pub struct Trial {
     /// The error of refits, where there were any.
     pub validation: Option<Validation>,
     /// Whether this trial decided the search.
+    #[serde(rename = "chosen")]
     pub is_chosen: bool,
+}
+
+fn as_map<S: serde::Serializer>(pairs: &[(Parameter, f64)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().copied())
 }
 
 /// The result of a search.

@@ -1,11 +1,41 @@
 //! Fits along a sequence of `C`.
 
 use crate::certificate::Certified;
-use crate::model::Model;
+use crate::error::Error;
+use crate::model::{Machine, Model};
 use crate::problem::Problem;
 use crate::solver::{FitError, Options};
 
+/// [`Problem::fit_without_slack`] raises `C` by this factor, this many times.
+const GROWTH: f64 = 1000.0;
+const RAISES: i32 = 4;
+
 impl Problem {
+    /// The fit at an infinite `C`: under a loss with a kink at each end of its flat part, such as the hard margin of the hinge. `C` is raised until no
+    /// coefficient is at its bound, since from there on the fit is the same. The model holds that `C`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Problem::fit_with`], and if 10¹² times this problem's `C` still leaves slack.
+    pub fn fit_without_slack(&self, options: &Options) -> Result<Certified, FitError> {
+        let slopes = self.formulation().loss.dual_box();
+        let steepest = if slopes.low < 0.0 { slopes.high.min(-slopes.low) } else { slopes.high };
+        for fit in self.c_path((1..=RAISES).map(|k| self.formulation().c * GROWTH.powi(k)), options) {
+            let model = fit.as_ref().map(Certified::model);
+            let has_slack = model.is_ok_and(|model| {
+                let bound = |j: usize| model.formulation().c * self.weights()[model.support_rows()[j]] * steepest;
+                model.machines().iter().flat_map(Machine::terms).any(|(j, a)| a.abs() >= 0.99 * bound(j))
+            });
+            if !has_slack {
+                return fit;
+            }
+        }
+        Err(Error::Settings(
+            "an infinite C needs a fit with no loss, and this kernel gives none; use a finite C".into(),
+        )
+        .into())
+    }
+
     /// A fit for each `C` in turn, each starting from the last that was certified. Rising values,
     /// a few times apart, gain the most.
     ///

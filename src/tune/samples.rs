@@ -31,7 +31,7 @@ pub(super) fn machine_size(problem: &Problem) -> usize {
 }
 
 /// Whether equal rows are copies, which must be left out together, or a fit would be rewarded for
-/// memorising. Most rows of some class then have one. Rows that are equal by chance are otherwise:
+/// memorising. Most rows then have one, in some class or in all. Rows that are equal by chance are otherwise:
 /// new rows will repeat them too, and the same features then come with other targets as well.
 pub(super) fn has_copies(problem: &Problem) -> bool {
     let repeated = |groups: &[&[usize]]| groups.iter().filter(|group| group.len() > 1).count();
@@ -41,21 +41,21 @@ pub(super) fn has_copies(problem: &Problem) -> bool {
     };
     let strata = strata(problem);
     let conflicts = || problem.groups().len() - problem.count_distinct_features();
-    strata.iter().any(is_copied) && 10 * conflicts() < strata.iter().map(|groups| repeated(groups)).sum()
+    strata.iter().chain([&strata.concat()]).any(is_copied)
+        && 10 * conflicts() < strata.iter().map(|groups| repeated(groups)).sum()
 }
 
 /// Every fold must leave something to fit.
 pub(super) fn require_enough_rows(problem: &Problem) -> Result<()> {
     let sizes = || strata(problem).into_iter().map(|groups| groups.iter().map(|group| group.len()).sum::<usize>());
-    match problem.formulation().classes {
-        None if sizes().sum::<usize>() < FOLDS => {
-            Err(Error::Shape(format!("tuning needs at least {FOLDS} rows; use `fit`")))
-        }
-        Some(_) if sizes().filter(|&size| size >= 2).count() < 2 || sizes().sum::<usize>() < FOLDS => Err(
-            Error::Shape(format!("tuning needs at least {FOLDS} rows, and two classes with two rows each; use `fit`")),
-        ),
-        _ => Ok(()),
+    let (rows, has_classes) = (sizes().sum::<usize>(), problem.formulation().classes.is_some());
+    if rows >= FOLDS && !(has_classes && sizes().filter(|&size| size >= 2).count() < 2) {
+        return Ok(());
     }
+    let classes = if has_classes { ", and two classes with two rows each" } else { "" };
+    Err(Error::Shape(format!(
+        "tuning needs at least {FOLDS} rows{classes}, so {rows} sample(s) will not do; fit without it"
+    )))
 }
 
 /// The rows of each sample to search on, from the smallest. The last is `None`, for all the rows,

@@ -59,6 +59,13 @@ pub struct Verification {
     pub proof: Option<Proof>,
 }
 
+impl Verification {
+    /// Whether the proof shows the model to be within the tolerance. `None` if there is no proof.
+    pub fn is_proved(&self) -> Option<bool> {
+        self.proof.map(|proof| proof.relative_gap <= self.certificate.tol())
+    }
+}
+
 impl Problem {
     /// Checks a model against this problem, to the tolerance of `options`, in one pass over rows ×
     /// support vectors. If it falls short, the problem is solved to see by how much.

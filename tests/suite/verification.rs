@@ -161,7 +161,7 @@ fn the_c_of_training_is_told_under_every_loss() {
         let (problem, a, b) = machine(loss, 2.0);
         for stated in [0.5, 6.0] {
             let causes = verify(&problem.with_c(stated).unwrap(), &a, &b, 1e-6).shortfall.unwrap().causes;
-            let [Cause::WrongC { implied }] = causes[..] else { panic!("{loss}: {causes:?}") };
+            let [Cause::WrongC { implied, at_least: false }] = causes[..] else { panic!("{loss}: {causes:?}") };
             assert_relative_eq!(implied, 2.0, max_relative = 1e-6);
         }
     }
@@ -279,4 +279,15 @@ fn equal_rows_share_their_coefficient_without_cancelling() {
     let builder = Problem::builder(&[[0.0], [0.5], [0.0]], [-1.75, 0.0, -1.25]).kernel(Rbf::new(0.03).unwrap());
     let problem = builder.loss(Piecewise::epsilon_insensitive(0.25).unwrap()).c(1e6).build().unwrap();
     assert!(problem.verify(problem.fit().unwrap().model(), &Options::default()).unwrap().certificate.is_certified());
+}
+
+#[test]
+fn a_hard_margin_gives_only_a_lower_bound_on_its_c() {
+    let (x, y) = wavy(Task::Classification, 30, 3, 2);
+    let problem = Problem::builder(x, y).kernel(Rbf::new(2.0).unwrap()).build().unwrap();
+    let fit = problem.fit_without_slack(&Options::default()).unwrap();
+    assert!(fit.fitted_values().unwrap().iter().zip(problem.y()).all(|(f, y)| f * y > 1.0 - 1e-9));
+    let causes =
+        problem.with_c(0.1).unwrap().verify(fit.model(), &Options::default()).unwrap().shortfall.unwrap().causes;
+    assert!(matches!(causes[..], [Cause::WrongC { at_least: true, .. }]), "{causes:?}");
 }

@@ -103,11 +103,8 @@ fn row_on(line: u64, loaded: &Loaded) -> Result<usize> {
         .map_err(|_| loaded.origin.file.line(line).error("no training row starts on this line, which --by-line names"))
 }
 
-/// Other rows would have another optimum. Their order is free.
 fn require_same_optimum(saved: &Record, found: &Certificate, loaded: &Loaded) -> Result<()> {
-    // A smooth loss leaves more rounding in the objective than in the gap.
-    let slack = 1e-7 * saved.objective.abs() + (found.objective() - found.dual_objective());
-    if (saved.dual_objective - slack..=saved.objective + slack).contains(&found.objective()) {
+    if saved.admits(found) {
         return Ok(());
     }
     Err(loaded.origin.file.error(format!(

@@ -41,7 +41,7 @@ impl Audit<'_> {
 
     fn proof(&self, Proof { optimum, objective, relative_gap }: Proof) -> Value {
         json!({
-            "proved": self.is_proved(),
+            "proved": self.found.is_proved(),
             "lower": optimum.low,
             "upper": optimum.high,
             "objective": [objective.low, objective.high],

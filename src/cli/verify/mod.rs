@@ -14,6 +14,7 @@ use super::training::TrainingArgs;
 use super::{DONE, NOT_CERTIFIED};
 use crate::error::{Error, Result};
 use crate::io::{AnyModel, LibsvmFlags, Parameters};
+use crate::model::Model;
 use crate::solver::Options;
 use crate::verification::{Cause, Verification, Violation};
 
@@ -55,14 +56,8 @@ impl Verify {
         if !is_libsvm && self.libsvm_flags.is_some() {
             return Err(Error::Settings("this model holds its own settings, so --libsvm-flags does not apply".into()));
         }
-        let mut needed = vec![('c', flags.c())];
-        needed.extend(model.formulation().classes.is_none().then(|| ('p', flags.epsilon())));
-        for (letter, value) in
-            needed.into_iter().filter(|&(letter, _)| is_libsvm && flags.get(letter).is_none() && !self.printing.quiet)
-        {
-            let note =
-                format!("the model file lacks -{letter}, so it is taken as {value}; give another in --libsvm-flags");
-            console::say("note", &note);
+        if is_libsvm && !self.printing.quiet {
+            notes_on(&flags, model).iter().for_each(|note| console::say("note", note));
         }
         let loaded = self.training.load(file.saved(), self.printing.quiet)?;
 
@@ -77,7 +72,7 @@ impl Verify {
             Statement { loaded: &loaded, model, parameters: Parameters::of(problem.formulation(), options.tol)? };
         let audit = Audit { statement, found: found.map_err(|error| loaded.origin.locate(error))?, is_libsvm };
         self.printing.print(|| audit.json(), || audit.text())?;
-        Ok(if audit.found.certificate.is_certified() && audit.is_proved() != Some(false) {
+        Ok(if audit.found.certificate.is_certified() && audit.found.is_proved() != Some(false) {
             DONE
         } else {
             NOT_CERTIFIED
@@ -85,11 +80,20 @@ impl Verify {
     }
 }
 
-impl Audit<'_> {
-    fn is_proved(&self) -> Option<bool> {
-        self.found.proof.map(|proof| proof.relative_gap <= self.found.certificate.tol())
-    }
+fn notes_on(flags: &LibsvmFlags, model: &Model) -> Vec<String> {
+    let classes = model.formulation().classes.as_ref();
+    let needed = [Some(('c', flags.c())), classes.is_none().then(|| ('p', flags.epsilon()))].into_iter().flatten();
+    let assumed = needed.filter(|&(letter, _)| flags.get(letter).is_none()).map(|(letter, value)| {
+        format!("the model file lacks -{letter}, so it is taken as {value}; give another in --libsvm-flags")
+    });
+    let unknown =
+        flags.weighted_labels().filter(|&label| classes.and_then(|classes| classes.position(label)).is_none());
+    assumed
+        .chain(unknown.map(|label| format!("the model has no class {label}, so -w{label} is ignored, as in training")))
+        .collect()
+}
 
+impl Audit<'_> {
     fn line_of(&self, violation: &Violation) -> u64 {
         self.statement.loaded.origin.lines[violation.row]
     }

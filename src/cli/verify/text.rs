@@ -101,7 +101,7 @@ impl Audit<'_> {
     }
 
     fn proved(&self, Proof { optimum, relative_gap, .. }: Proof) -> String {
-        let verdict = match self.is_proved() {
+        let verdict = match self.found.is_proved() {
             Some(true) => "within the tolerance".to_owned(),
             _ => "which does NOT PROVE it to be within the tolerance".to_owned(),
         };

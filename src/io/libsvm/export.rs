@@ -39,7 +39,7 @@ impl LibsvmExport {
     ///
     /// # Errors
     ///
-    /// Fails on a kernel that LIBSVM lacks, or a bias with more than a constant.
+    /// Fails on a kernel that LIBSVM lacks, a bias with more than a constant, or a scaling of index 0.
     pub fn new(saved: &dyn SavedModel) -> Result<Self> {
         let (model, formulation) = (saved.model(), saved.model().formulation());
         if !matches!(formulation.bias.spec(), Some(Bias::None | Bias::Constant)) {
@@ -49,6 +49,12 @@ impl LibsvmExport {
             Some(&Schema::Libsvm(schema)) => schema,
             _ => LibsvmSchema::ONE_BASED,
         };
+        let mut scaled = formulation.scaling.iter().flat_map(Scaling::columns);
+        if scaled.any(|(column, ..)| indices.index_of(column) == 0) {
+            return Err(refusal(
+                "svm-scale cannot scale index 0; number the features from 1, or fit with --scale none",
+            ));
+        }
         let svm_type = if formulation.classes.is_some() { "c_svc" } else { "epsilon_svr" };
         let body = match &formulation.classes {
             Some(classes) => classifier(model, classes, indices),
@@ -61,12 +67,24 @@ impl LibsvmExport {
         })
     }
 
+    fn beside(&self, path: &Path) -> [(PathBuf, Option<&str>); 2] {
+        [("range", &self.range), ("encoding.json", &self.encoding)]
+            .map(|(extension, text)| (path.with_added_extension(extension), text.as_deref()))
+    }
+
     /// Each file's path and text, for a model at `path`. The model is last.
     pub fn files(&self, path: &Path) -> Vec<(PathBuf, &str)> {
-        let beside = [("range", &self.range), ("encoding.json", &self.encoding)].into_iter();
-        let beside =
-            beside.filter_map(|(extension, text)| Some((path.with_added_extension(extension), text.as_deref()?)));
+        let beside = self.beside(path).into_iter().filter_map(|(path, text)| Some((path, text?)));
         beside.chain([(path.to_owned(), self.model.as_str())]).collect()
+    }
+
+    /// The files beside `path` that an earlier export left, and that must not be used with this model.
+    pub fn stale_files(&self, path: &Path) -> Vec<PathBuf> {
+        self.beside(path)
+            .into_iter()
+            .filter(|(path, text)| text.is_none() && path.exists())
+            .map(|file| file.0)
+            .collect()
     }
 
     /// Writes the [files](Self::files), each whole or not at all.

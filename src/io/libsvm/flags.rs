@@ -35,6 +35,11 @@ impl LibsvmFlags {
         self.values.get(&letter).copied()
     }
 
+    /// The labels that `-w` names.
+    pub fn weighted_labels(&self) -> impl Iterator<Item = f64> {
+        self.class_weights.iter().map(|pair| pair.0)
+    }
+
     /// Repeats of `-wLABEL` multiply.
     pub(super) fn weight_of(&self, label: f64) -> f64 {
         self.class_weights.iter().filter(|pair| pair.0 == label).map(|pair| pair.1).product()

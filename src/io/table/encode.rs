@@ -77,8 +77,15 @@ impl<'a> View<'a> {
         Ok(rows)
     }
 
-    /// `positions` says where each of the schema's columns is in this table.
-    pub fn encode(self, schema: &TableSchema, positions: &[usize], rows: &[usize], unseen: Unseen) -> Result<Features> {
+    /// `positions` says where each of the schema's columns is in this table. Training data has no rule
+    /// for `unseen` categories.
+    pub fn encode(
+        self,
+        schema: &TableSchema,
+        positions: &[usize],
+        rows: &[usize],
+        unseen: Option<Unseen>,
+    ) -> Result<Features> {
         let width = schema.n_features();
         let is_dense = width == schema.columns.len();
         let (mut dense, mut sparse, mut entries) = (Vec::new(), SparseRows::default(), Vec::new());
@@ -86,7 +93,16 @@ impl<'a> View<'a> {
             let mut feature = 0;
             for (column, &position) in schema.columns.iter().zip(positions) {
                 entries.push(match &column.kind {
-                    Kind::Number { fill } => (feature, self.number(row, position)?.unwrap_or(*fill)),
+                    Kind::Number { fill } => (
+                        feature,
+                        self.number(row, position)?.or(*fill).ok_or_else(|| {
+                            self.error(
+                                row,
+                                position,
+                                "the cell is missing, and this model holds no medians to fill in; pass --missing drop",
+                            )
+                        })?,
+                    ),
                     Kind::Text { categories, fill } => {
                         let category = self.category(categories, *fill, (row, position), unseen)?;
                         category.map_or((feature, 0.0), |category| (feature + category, 1.0))
@@ -108,20 +124,18 @@ impl<'a> View<'a> {
         categories: &[String],
         fill: usize,
         (row, column): (usize, usize),
-        unseen: Unseen,
+        unseen: Option<Unseen>,
     ) -> Result<Option<usize>> {
         let Some(cell) = self.text(row, column) else {
             return Ok(Some(fill));
         };
         match categories.binary_search_by(|category| category.as_str().cmp(cell)) {
-            Err(_) if unseen == Unseen::Error => Err(self.error(
-                row,
-                column,
-                format!(
-                    "the category {} was not in the training data; correct it, or pass --unseen ignore",
-                    quoted(cell)
-                ),
-            )),
+            Err(_) if unseen != Some(Unseen::Ignore) => {
+                let remedy = if unseen.is_some() { "pass --unseen ignore" } else { "give the file of training" };
+                let cause =
+                    format!("the category {} was not in the training data; correct it, or {remedy}", quoted(cell));
+                Err(self.error(row, column, cause))
+            }
             found => Ok(found.ok()),
         }
     }
@@ -159,7 +173,7 @@ impl Encoder {
         let rows = view.usable_rows((0..cells.len()).collect(), &self.positions, self.schema.missing)?;
         let is_usable = (0..cells.len()).map(|row| rows.binary_search(&row).is_ok()).collect();
         let lines = crate::numeric::gather(&cells.lines, &rows);
-        Ok((view.encode(&self.schema, &self.positions, &rows, self.unseen)?, lines, is_usable))
+        Ok((view.encode(&self.schema, &self.positions, &rows, Some(self.unseen))?, lines, is_usable))
     }
 }
 
@@ -188,7 +202,7 @@ fn by_position(reader: &Reader, schema: &TableSchema) -> Result<Vec<usize>> {
     };
     positions.ok_or_else(|| {
         reader.place.error(format!(
-            "the table has {found} columns; the training table had no header, so it needs all {all} of those, or the {used} features alone"
+            "the table has {found} columns; the model has no names for its columns, so it needs all {all} of those of training, or the {used} features alone"
         ))
     })
 }

@@ -28,7 +28,7 @@ pub(super) struct Column {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub(super) enum Kind {
     Number {
-        fill: f64,
+        fill: Option<f64>,
     },
     /// One feature for each category, in ascending order.
     Text {
@@ -53,28 +53,34 @@ pub(super) fn default_missing_marks() -> Vec<String> {
 impl TableSchema {
     /// For a model that was fitted on bare numbers: the features in order, then perhaps the target.
     pub(in crate::io) fn unnamed(n_features: usize) -> Self {
-        let column = |k: usize| Column { name: k.to_string(), kind: Kind::Number { fill: f64::NAN } };
+        let named = Self::of_numbers((1..=n_features).map(|k| k.to_string()), Some((n_features + 1).to_string()));
+        Self { has_header: false, ..named }
+    }
+
+    /// For a model that was fitted on columns of numbers with these names. With no `target`, that is a
+    /// table's last column.
+    pub fn of_numbers(columns: impl IntoIterator<Item = String>, target: Option<String>) -> Self {
         Self {
-            has_header: false,
-            target: (n_features + 1).to_string(),
+            has_header: true,
+            target: target.unwrap_or_default(),
             weight: None,
             drop: Vec::new(),
             missing: Missing::Error,
             missing_marks: default_missing_marks(),
-            columns: (1..=n_features).map(column).collect(),
+            columns: columns.into_iter().map(|name| Column { name, kind: Kind::Number { fill: None } }).collect(),
         }
     }
 
     /// The options that read the training table, but for those that are given.
     pub(in crate::io) fn recall(&self, given: &DataOptions, has_named_classes: bool) -> DataOptions {
-        let target = given.target.clone().unwrap_or_else(|| self.target.clone());
+        let target = given.target.clone().or_else(|| Some(self.target.clone()).filter(|name| !name.is_empty()));
         DataOptions {
             header: given.header.or((!self.has_header).then_some(Header::No)),
             weight: given.weight.clone().or_else(|| self.weight.clone()),
             missing: given.missing.or(Some(self.missing)),
             missing_marks: given.missing_marks.clone().or_else(|| Some(self.missing_marks.clone())),
-            categorical: has_named_classes.then(|| target.clone()).into_iter().collect(),
-            target: Some(target),
+            categorical: target.clone().filter(|_| has_named_classes).into_iter().collect(),
+            target,
             ..given.clone()
         }
     }

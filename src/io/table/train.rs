@@ -11,7 +11,7 @@ use super::schema::{Column, Kind, TableSchema, default_missing_marks};
 use crate::data::statistics;
 use crate::error::{Place, Result};
 use crate::io::source::{Source, quoted};
-use crate::io::{DataOptions, Dataset, Missing, Origin, Schema, Unseen};
+use crate::io::{DataOptions, Dataset, Missing, Origin, Schema};
 use crate::numeric::gather;
 
 /// A text column with more categories than this must be asked for by name.
@@ -86,7 +86,7 @@ pub(in crate::io) fn read_training(
             notes.extend(note_on_spelling(name, categories.iter().map(String::as_str)));
         }
     }
-    let x = view.encode(&schema, &roles.features, &rows, Unseen::Error)?;
+    let x = view.encode(&schema, &roles.features, &rows, None)?;
     let origin = Origin { file: reader.place.clone(), lines: gather(&cells.lines, &rows) };
     Ok(Dataset { x, y, class_names, weights, schema: Schema::Table(schema), origin, notes })
 }
@@ -235,7 +235,7 @@ impl<'a> Counted<'a> {
             for (row, weight) in self.weighted() {
                 values.extend(self.view.number(row, column)?.map(|value| (value, weight)));
             }
-            return Ok(Kind::Number { fill: statistics::median(values.into_iter()).unwrap_or(0.0) });
+            return Ok(Kind::Number { fill: statistics::median(values.into_iter()).or(Some(0.0)) });
         }
         let totals = self.plausible_categories(column, is_declared_text)?;
         let commonest = totals.values().enumerate().rev().max_by(|a, b| a.1.total_cmp(b.1)).map_or(0, |(k, _)| k);

@@ -95,10 +95,12 @@ impl Newton<'_> {
         for _ in 0..MAX_STEPS {
             let is_forecast = forecast.is_some();
             let start = self.state.pin_bias(forecast.take().unwrap_or(image));
-            let Some((pinned, seen)) = start.filter(|_| setbacks <= MAX_SETBACKS && control.stop().is_none()) else {
+            let Some((pinned, seen)) = start.filter(|_| setbacks <= MAX_SETBACKS && self.context.stop().is_none())
+            else {
                 break;
             };
             let moved = self.step(&pinned, seen.as_ref());
+            self.context.count_iterations(1);
             if moved.is_none() && !is_forecast {
                 setbacks += 1;
                 self.take_more_care(&pinned);

@@ -106,7 +106,9 @@ impl<'a> WorkingSets<'a> {
                 break true;
             }
             (least_gap, idle_sets) = if gap < 0.9 * least_gap { (gap, 0) } else { (least_gap, idle_sets + 1) };
-            if idle_sets > 30 + self.live.len() / 100 || self.is_slower_than_newton(&survey) || control.stop().is_some()
+            if idle_sets > 30 + self.live.len() / 100
+                || self.is_slower_than_newton(&survey)
+                || self.context.stop().is_some()
             {
                 break false;
             }
@@ -231,8 +233,9 @@ impl<'a> WorkingSets<'a> {
             local.push(Variable::SLACK);
         }
         let violation = survey.violation.high - survey.violation.low;
-        let run =
-            smo::solve(&self.block, &mut local, violation, SET_TOLERANCE * violation, STEPS_PER_ROW * self.set.len());
+        let max_steps = (STEPS_PER_ROW * self.set.len()).min(self.context.iterations_left());
+        let run = smo::solve(&self.block, &mut local, violation, SET_TOLERANCE * violation, max_steps);
+        self.context.count_iterations(run.steps);
         self.dual += run.gain;
         self.work += ((run.steps + 1) * (self.set.len() + 100)) as f64;
         let step = |(&i, new): (&usize, Variable)| {

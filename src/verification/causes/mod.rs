@@ -55,6 +55,8 @@ pub enum Cause {
     WrongC {
         /// The `C` that they suit.
         implied: f64,
+        /// Whether no bound shows among them, so that it may have been larger.
+        at_least: bool,
     },
     /// The coefficients of one class suit another weight.
     WrongClassWeight {
@@ -107,9 +109,9 @@ impl Evidence<'_> {
         self.a[i] != 0.0 && bounds.low < self.a[i] && self.a[i] < bounds.high
     }
 
-    /// The known rows' part of the gap, with each residual less `shift`.
+    /// The gap, with each residual less `shift`.
     fn gap(&self, shift: f64) -> f64 {
-        Sum::of(self.known.iter().map(|&i| self.part.gap_of(i, self.residuals[i] - shift, self.a[i])))
+        Sum::of((0..self.a.len()).map(|i| self.part.gap_of(i, self.residuals[i] - shift, self.a[i])))
     }
 
     /// How many rows are far from optimal although the solver was thorough, if they hold the gap.
@@ -118,7 +120,7 @@ impl Evidence<'_> {
         let usual = median(free.map(|&i| (violations[i], 1.0))).map_or(0.5 * USUAL_TOLERANCE, |usual| 30.0 * usual);
         let limit = (3.0 * usual).max(0.01 * self.part.unit);
         let share = |&i: &usize| self.part.gap_of(i, self.residuals[i], self.part.bounds(i).clamp(self.a[i]));
-        let (far, near): (Vec<usize>, Vec<usize>) = self.known.iter().partition(|&&i| violations[i] > limit);
+        let (far, near): (Vec<usize>, Vec<usize>) = (0..self.a.len()).partition(|&i| violations[i] > limit);
         let has_wrong_sign = |&&i: &&usize| self.part.classes.is_some() && self.part.sign(i) * self.a[i] < 0.0;
         let holds_the_gap = Sum::of(far.iter().map(share)) > 3.0 * Sum::of(near.iter().map(share));
         self.known.iter().filter(has_wrong_sign).count().max(if holds_the_gap { far.len() } else { 0 })

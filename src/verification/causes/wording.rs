@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Cause;
+use super::{Cause, USUAL_TOLERANCE};
 use crate::numeric::rounded;
 
 impl Cause {
@@ -11,9 +11,14 @@ impl Cause {
         let short = |value: &f64| rounded(*value, 3);
         match self {
             Self::LooseTolerance { violation } => format!(
-                "a loose tolerance: the solver stopped with rows up to {} from their optimality conditions; \
-                 train again with a tighter one",
-                rounded(*violation, 2)
+                "a loose tolerance: the solver stopped with rows up to {} from their optimality conditions; {}train \
+                 again with a tighter one",
+                rounded(*violation, 2),
+                if *violation > 10.0 * USUAL_TOLERANCE {
+                    "check that the kernel and targets are those of training, or "
+                } else {
+                    ""
+                }
             ),
             Self::SinglePrecision => "a single-precision kernel: the model suits the kernel's values once they are \
                  rounded to 32 bits, so a tighter tolerance will not help; lower C, scale the features, or fit in \
@@ -35,9 +40,11 @@ impl Cause {
                  trained one; centre the features",
                 rounded(*change, 2)
             ),
-            Self::WrongC { implied } => {
-                format!("the wrong C: the coefficients suit C = {}; give the C of training", rounded(*implied, 6))
-            }
+            Self::WrongC { implied, at_least } => format!(
+                "the wrong C: the coefficients suit C = {}{}; give the C of training",
+                rounded(*implied, 6),
+                if *at_least { " or more" } else { "" }
+            ),
             Self::WrongClassWeight { class, implied } => format!(
                 "the wrong C for the class {class}: its coefficients suit {} as C times its weight; give the C and \
                  the class weights of training",

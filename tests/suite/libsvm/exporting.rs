@@ -119,4 +119,8 @@ fn what_the_format_cannot_hold_is_refused_and_nothing_is_written() {
         assert!(run.refusal().contains(cause) && !folder.path("exported").exists(), "{}", run.err);
         assert!(folder.read("exported.range").starts_with('{'));
     }
+    folder.run("fit from-zero -o model --scale standard").ok();
+    assert!(folder.run("export model -o exported").refusal().contains("cannot scale index 0"));
+    folder.run("fit from-zero -o model").ok();
+    assert!(folder.run("export model -o exported").ok().err.contains("exported.range is left from another model"));
 }
