@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ._representer import Model
 from ._fitting import DEFAULT_TOL
 from ._input import Array, Labels, MatrixLike, floats, to_matrix
+from ._representer import Model
 
 TINY = float(np.finfo(float).tiny)
 
@@ -72,7 +72,8 @@ def svm_model(estimator: Any, least_weight: float = 1.0) -> Model:
     positions = np.arange(len(estimator.support_), dtype=np.uintp)
     c = estimator.C if estimator.C < np.inf else 2 * np.abs(coefficients).max(initial=1) / least_weight
     parameters = {"bias": "constant", "C": float(c), **kernel}
-    classes, machines = None, []
+    classes = None
+    machines: list[tuple[Any, ...]] = []
     if hasattr(estimator, "classes_"):
         labels, counts = Labels.of(estimator.classes_), estimator._n_support
         if len(counts) != len(labels.numbers):

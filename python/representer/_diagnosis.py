@@ -65,7 +65,8 @@ class Diagnosis:
         facts = {
             "degrees of freedom": f"{self.df:.6g}{doubt} on {np.count_nonzero(self.weight)} rows",
             "training fit": self._error(self.prediction),
-            "leaving one out": self._error(self.loo_prediction) + f" (an estimate on {estimates} rows)" * bool(estimates),
+            "leaving one out": self._error(self.loo_prediction)
+            + f" (an estimate on {estimates} rows)" * bool(estimates),
             **{name: f"{value:.6g}" for name, value in criteria.items() if value is not None},
             "most influential rows": ", ".join(map(str, self._influential())) or "none",
         }

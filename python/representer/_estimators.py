@@ -91,7 +91,7 @@ class KernelMachine(Saving, BaseEstimator):
             raise ValueError(f'class_weight must be "balanced", a dict or None, but it is {weights!r}')
         return Choices(
             loss,
-            "precomputed" if callable(self.kernel) else {"poly": "polynomial"}.get(self.kernel, self.kernel),
+            "precomputed" if callable(self.kernel) else "polynomial" if self.kernel == "poly" else self.kernel,
             None if callable(self.bias) else self.bias,
             {name: value for name in NUMBERS if (value := getattr(self, name, None)) is not None},
             balances_classes=weights == "balanced",

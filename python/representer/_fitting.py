@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _threads
 from ._certificate import Certificate
-from ._representer import Model
 from ._input import Data, Labels, MatrixLike, Rows
+from ._representer import Model
 
 DEFAULT_TOL = 1e-6
 

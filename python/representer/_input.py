@@ -97,9 +97,13 @@ class Labels:
     def weighed(self, weights: Mapping[Any, float]) -> list[tuple[float, float]]:
         """A label that is absent is an error, unless every class has a weight, as in a fold that lacks one."""
         classes = self.classes.tolist()
-        pairs = [(number, weights[label]) for number, label in zip(self.numbers, classes, strict=True) if label in weights]
+        pairs = [
+            (number, weights[label]) for number, label in zip(self.numbers, classes, strict=True) if label in weights
+        ]
         if len(pairs) < min(len(weights), len(classes)):
-            raise ValueError(f"class_weight names {[label for label in weights if label not in classes]}, which y lacks")
+            raise ValueError(
+                f"class_weight names {[label for label in weights if label not in classes]}, which y lacks"
+            )
         return pairs
 
     def decode(self, numbers: Array) -> Array:

@@ -5,10 +5,10 @@ import json
 import numpy as np
 
 from ._certificate import Certificate
-from ._representer import Model
 from ._estimators import KernelClassifier, KernelRegressor
 from ._fitting import Path
 from ._input import Labels
+from ._representer import Model
 
 
 def load(path: Path) -> KernelRegressor | KernelClassifier:

@@ -1,6 +1,6 @@
 """Drop-in replacements for scikit-learn's SVC and SVR.
 
-They inherit its parameters, its checks of new rows and the shapes of its outputs. Fitting and every kernel
+They inherit its parameters and the shapes of its outputs. Fitting and every kernel
 sum are the core's.
 """
 
@@ -105,7 +105,9 @@ class _SupportVectorMachine(Saving, BaseEstimator):
             {**kernel, "epsilon": self.epsilon} | ({"C": self.C} if self.C < np.inf else {}),
             pools_gamma=self.gamma == "scale" and kernel.get("gamma") == gamma,
             forbids_slack=self.C == np.inf,
-            class_weights=list(zip(labels.numbers.tolist(), self.class_weight_.tolist(), strict=True)) if labels else [],
+            class_weights=list(zip(labels.numbers.tolist(), self.class_weight_.tolist(), strict=True))
+            if labels
+            else [],
         )
 
     def _adopt(self, model: _core.Model, X: MatrixLike, codes: Array | None, iterations: list[int]) -> None:
@@ -137,6 +139,18 @@ class _SupportVectorMachine(Saving, BaseEstimator):
         return self._cache[0]
 
     _model_to_save = _current_model
+
+    def _validate_for_predict(self, X: MatrixLike) -> MatrixLike:
+        check_is_fitted(self)
+        if callable(self.kernel):
+            return X
+        X, name = new_rows(self, X), type(self).__name__
+        # The core could cope, but these are scikit-learn's rules, in its words.
+        if sparse.issparse(X) and not self._sparse:
+            raise ValueError(f"cannot use sparse input in {name!r} trained on dense data")
+        if self.n_support_.sum() != len(self.support_):
+            raise ValueError(f"The internal representation of {name} was altered")
+        return X
 
     def _dense_decision_function(self, X: MatrixLike) -> Array:
         values = self._current_model().evaluate("machines", Rows(to_matrix(X)), Run())

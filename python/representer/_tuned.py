@@ -22,6 +22,13 @@ Grid: TypeAlias = Mapping[str, Iterable[float]] | None
 FIXED_BY_A_VALUE = ("C", "epsilon", "delta", "gamma")
 
 
+def _numbers(name: str, values: Iterable[float]) -> list[float]:
+    try:
+        return [float(value) for value in values]
+    except (TypeError, ValueError):
+        raise ValueError(f"param_grid takes lists of numbers, but its {name} is {values!r}") from None
+
+
 class Tuned(KernelMachine):
     """A search in place of one fit."""
 
@@ -33,7 +40,7 @@ class Tuned(KernelMachine):
     }
 
     def _solve(self, data: Data, choices: Choices, run: Run) -> tuple[_core.Model, dict[str, Any]]:
-        listed = {name: np.ravel(list(values)).astype(float).tolist() for name, values in (self.param_grid or {}).items()}
+        listed = {name: _numbers(name, values) for name, values in (self.param_grid or {}).items()}
         fixed = {name: [value] for name, value in choices.parameters.items() if name in FIXED_BY_A_VALUE}
         firsts = {name: values[0] for name, values in listed.items() if values}
         choices = replace(choices, parameters=choices.parameters | firsts)

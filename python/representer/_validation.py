@@ -22,7 +22,7 @@ def _parameter_names(kind: Any) -> list[str]:
 
 
 def check_parameters(estimator: Any) -> None:
-    values = [getattr(estimator, name) for name in _parameter_names(type(estimator))]
+    values = [getattr(estimator, name) for name in _parameter_names(estimator.__class__)]
     key = (type(estimator), *values, *map(type, values)) if all(type(value) in SIMPLE for value in values) else None
     if key not in _valid_parameters:
         estimator._validate_params()

@@ -26,7 +26,7 @@ pub(super) fn solve(context: Context<'_>, mut proposal: Proposal, finish: Finish
     let mut working_sets = WorkingSets::if_suited(context, &best);
     let (mut effort, max_polishes) = match polish {
         None => (Effort::FIRST, 0),
-        Some(_) if part.len() <= EXACT_ROWS => (Effort::FULL, 2),
+        Some(_) if part.len() <= EXACT_ROWS => (Effort::FULL, 3),
         Some(_) => (Effort::POLISH, 4),
     };
     let (mut newton_rounds, mut failures) = (0, 0);
@@ -53,7 +53,9 @@ pub(super) fn solve(context: Context<'_>, mut proposal: Proposal, finish: Finish
                 lean_to_the_cheap_side(context, &proposal.a, checker.errors(), &mut residuals);
             }
             let goal = Goal { tol: polish.map_or(goal.tol, |polish| goal.tol.min(AIM * polish)), ..goal };
-            newton::improve(context, &mut proposal, &residuals, goal, *newton_effort.insert(effort.given(&latest)));
+            let is_first_polish = newton_rounds == 0 && latest.is_certified();
+            let effort = if is_first_polish { Effort::POLISH } else { effort.given(&latest) };
+            newton::improve(context, &mut proposal, &residuals, goal, *newton_effort.insert(effort));
             newton_rounds += 1;
         }
 
