@@ -61,6 +61,9 @@ pub enum Error {
     /// The numbers do not fit in double precision.
     #[error("{0}")]
     Overflow(String),
+    /// The work would not fit in memory, and was not begun.
+    #[error("{0}")]
+    Memory(String),
     /// A file's content cannot be used.
     #[error("{place}: {cause}")]
     File {

@@ -18,6 +18,7 @@
 //! ```
 
 mod error;
+mod memory;
 mod names;
 mod numeric;
 
@@ -59,7 +60,7 @@ pub use error::{Error, Place, Result};
 pub use model::Model;
 pub use numeric::Interval;
 pub use problem::{Problem, Settings};
-pub use solver::{FitError, Options, Progress, Stop, Unfinished};
+pub use solver::{Checkpoint, FitError, Options, Progress, Stop, Unfinished};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

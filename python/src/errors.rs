@@ -1,7 +1,7 @@
 //! The library's errors as ordinary Python ones.
 
 use pyo3::PyErr;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyMemoryError, PyValueError};
 use representer::{Error, FitError};
 
 pub(crate) struct Failure(PyErr);
@@ -16,6 +16,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match &error {
             Error::Io { source, .. } => Self(std::io::Error::new(source.kind(), error.to_string()).into()),
+            Error::Memory(_) => Self(PyMemoryError::new_err(error.to_string())),
             _ => refusal(error),
         }
     }

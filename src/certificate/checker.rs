@@ -9,7 +9,7 @@
 
 use super::{Certificate, Checked, scale};
 use crate::bias::add_bias;
-use crate::gram::{Gram, Precision};
+use crate::gram::{COEFFICIENT_ROUNDINGS, Gram, Precision};
 use crate::numeric::{ROUNDING, Sum, gather, max_abs, non_zeros};
 use crate::problem::Part;
 
@@ -26,7 +26,10 @@ pub(crate) struct Checker<'a> {
     part: &'a Part<'a>,
     gram: &'a dyn Gram,
     tol: f64,
-    largest_diagonal: f64,
+    /// `√K_ii`.
+    roots: Vec<f64>,
+    /// The rows on which the model's coefficient is `a` only to a few roundings.
+    inexact: Vec<usize>,
     a: Vec<f64>,
     /// `Ka`, to within `errors`.
     h: Vec<f64>,
@@ -60,9 +63,15 @@ impl Estimate {
 impl<'a> Checker<'a> {
     /// Starts at `a = 0`. After the part's rows, `gram` may have further ones that bear no loss.
     pub fn new(part: &'a Part<'a>, gram: &'a dyn Gram, tol: f64) -> Self {
-        let diagonal = gram.diagonal();
-        let (zeros, largest_diagonal) = (vec![0.0; diagonal.len()], max_abs(&diagonal[..part.len()]));
-        Self { part, gram, tol, largest_diagonal, a: zeros.clone(), h: zeros.clone(), errors: zeros }
+        let roots: Vec<f64> = gram.diagonal().into_iter().map(f64::sqrt).collect();
+        let (zeros, inexact) =
+            (vec![0.0; roots.len()], (0..part.len()).filter(|&i| part.members[i].len() > 1).collect());
+        Self { part, gram, tol, roots, inexact, a: zeros.clone(), h: zeros.clone(), errors: zeros }
+    }
+
+    /// For a model whose coefficients were added up or shared out on other rows than the merged ones.
+    pub fn with_inexact(self, inexact: Vec<usize>) -> Self {
+        Self { inexact, ..self }
     }
 
     /// Moves to new coefficients, paying only for those that changed.
@@ -99,9 +108,16 @@ impl<'a> Checker<'a> {
         (0..self.part.len()).map(one_row).collect()
     }
 
-    /// How far each `Ka` may be from its true value.
+    #[cfg(test)]
     pub fn errors(&self) -> &[f64] {
         &self.errors
+    }
+
+    /// How closely each `Ka` can be aimed: its error, and what rounding the coefficients is likely to add.
+    pub fn resolutions(&self) -> Vec<f64> {
+        let squares = self.a.iter().zip(&self.roots).map(|(a, root)| (a * root).powi(2));
+        let noise = ROUNDING * squares.sum::<f64>().sqrt();
+        self.errors.iter().zip(&self.roots).map(|(error, root)| error + noise * root).collect()
     }
 
     /// What a gap would be measured against, at these residuals.
@@ -141,7 +157,7 @@ impl<'a> Checker<'a> {
         let dual_objective = objective - gap - if is_feasible { self.objective_error(&shares.residuals) } else { 0.0 };
         // Strong convexity alone gives ½‖h − h*‖² ≤ gap; a dual point near `h` halves the square.
         let nearness = if is_feasible { (2.0 * (apart.value + apart.error)).sqrt() } else { f64::INFINITY };
-        let error_bound = self.largest_diagonal.sqrt() * (gap.sqrt() + nearness).min((2.0 * gap).sqrt());
+        let error_bound = max_abs(&self.roots[..self.part.len()]) * (gap.sqrt() + nearness).min((2.0 * gap).sqrt());
         let certificate = Certificate {
             objective,
             dual_objective,
@@ -175,7 +191,15 @@ impl<'a> Checker<'a> {
             Estimate { value: own.value + rest.value, error: own.error + rest.error }
         };
         let is_too_rough = quick.error > WIDE_ALLOWANCE * budget && quick.value <= budget.max(quick.error);
-        let found = if is_too_rough { self.half_square(&steps, Precision::Careful) } else { quick };
+        let careful = || {
+            // Each step was rounded once, and the model's coefficient may differ from `a`.
+            let size = |(&j, step): (&usize, &f64)| step.abs() * self.roots[j];
+            let inexact = self.inexact.iter().map(|&j| COEFFICIENT_ROUNDINGS * self.a[j].abs() * self.roots[j]);
+            let doubt = ROUNDING * steps.0.iter().zip(&steps.1).map(size).chain(inexact).sum::<f64>();
+            let Estimate { value, error } = self.half_square(&steps, Precision::Careful);
+            Estimate { value, error: error + doubt * ((2.0 * (value.abs() + error)).sqrt() + 0.5 * doubt) }
+        };
+        let found = if is_too_rough { careful() } else { quick };
         Estimate { value: found.value.clamp(0.0, f64::INFINITY), ..found }
     }
 
@@ -235,8 +259,11 @@ impl<'a> Checker<'a> {
         });
         let columns = non_zeros(self.a.iter().copied()).0;
         let exact = self.gram.product(&rows, &columns, &gather(&self.a, &columns), Precision::Careful);
+        let doubt = COEFFICIENT_ROUNDINGS
+            * ROUNDING
+            * self.inexact.iter().map(|&j| self.a[j].abs() * self.roots[j]).sum::<f64>();
         for (k, i) in rows.into_iter().enumerate() {
-            (self.h[i], self.errors[i]) = (exact.values[k], exact.errors[k]);
+            (self.h[i], self.errors[i]) = (exact.values[k], exact.errors[k] + doubt * self.roots[i]);
         }
         true
     }

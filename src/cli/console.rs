@@ -12,9 +12,10 @@ use crate::solver::Progress;
 
 const BAR_LENGTH: u64 = 1000;
 
-/// Text whose control characters cannot act on a terminal.
+/// Text that cannot act on a terminal, nor reverse the text around it.
 pub(super) fn harmless(text: &str) -> String {
-    text.chars().flat_map(|c| if c.is_control() { c.escape_debug().collect() } else { vec![c] }).collect()
+    let acts = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().flat_map(|c| if acts(c) { c.escape_debug().collect() } else { vec![c] }).collect()
 }
 
 pub(super) fn say(kind: &str, message: &dyn Display) {
@@ -49,6 +50,10 @@ impl Bar {
         Self(bar)
     }
 
+    pub fn clear(&self) {
+        self.0.finish_and_clear();
+    }
+
     pub fn follower(&self, tol: f64) -> Arc<dyn Fn(Progress) + Send + Sync> {
         let bar = self.0.clone();
         Arc::new(move |progress| {
@@ -63,7 +68,7 @@ impl Bar {
 
 impl Drop for Bar {
     fn drop(&mut self) {
-        self.0.finish_and_clear();
+        self.clear();
     }
 }
 

@@ -5,9 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::args::{OutputArgs, SolvingArgs};
-use super::console::Bar;
-use super::interrupt;
-use super::saving::{Saved, require_writable};
+use super::saving::{Saved, attended, require_writable};
 use super::training::ProblemArgs;
 use crate::error::Result;
 use crate::oracle::Solver;
@@ -35,14 +33,11 @@ impl Fit {
         self.solving.run(|options| self.fit(options))
     }
 
-    fn fit(&self, mut options: Options) -> Result<u8> {
+    fn fit(&self, options: Options) -> Result<u8> {
         require_writable(&self.output, "-o", &[(&self.problem.data, "data")])?;
         let loaded = self.problem.load(false, self.printing.quiet)?;
-        let bar = Bar::new(self.printing.quiet);
-        (options.interrupt, options.on_progress) = (Some(interrupt::defer()), Some(bar.follower(options.tol)));
-        let outcome = self.solver.fit(&loaded.problem, &options);
-        drop(bar);
-
+        let fit = |options: &Options| self.solver.fit(&loaded.problem, options);
+        let outcome = attended(&loaded, &self.output, &self.printing, &options, fit);
         let saved = Saved::new(outcome, &loaded, &self.output)?;
         let summary = saved.summary(&loaded)?;
         self.printing.print(|| summary.json(), || summary.text(&[]))?;

@@ -1,6 +1,7 @@
 //! `representer predict`.
 
-use std::io;
+use std::borrow::Cow;
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use clap::Args;
@@ -8,7 +9,7 @@ use nalgebra::DMatrix;
 
 use super::DONE;
 use super::args::FileArgs;
-use super::console::{self, unwritable};
+use super::console::{self, harmless, unwritable};
 use crate::error::Result;
 use crate::io::{AnyModel, Batch, DataOptions, LibsvmFlags, ModelFile, NewRows, Unseen};
 use crate::model::Model;
@@ -61,7 +62,13 @@ impl Predict {
         let mut rows =
             NewRows::open(&self.data, file.saved(), &DataOptions { unseen: self.unseen, ..self.file.options() })?;
         let mut out = csv::Writer::from_writer(io::stdout().lock());
-        let mut write = |cells: &[String]| out.write_record(cells).map_err(|error| unwritable(as_io(error)));
+        let is_terminal = io::stdout().is_terminal();
+        let mut write = |cells: &[String]| {
+            let shown = cells.iter().map(|cell| {
+                if is_terminal { Cow::Owned(harmless(cell).into_bytes()) } else { Cow::Borrowed(cell.as_bytes()) }
+            });
+            out.write_record(shown).map_err(|error| unwritable(as_io(error)))
+        };
 
         // The header waits for the first batch, so that a small bad file prints nothing.
         let (mut waiting, mut left_out) = (Some(&header), 0);
@@ -138,14 +145,17 @@ fn as_io(error: csv::Error) -> io::Error {
 
 /// A leading apostrophe keeps a spreadsheet from running a label as a formula.
 fn inert(label: String) -> String {
-    let is_formula = label.len() > 1 && label.starts_with(['=', '+', '-', '@']) && label.parse::<f64>().is_err();
+    let is_formula = label.len() > 1
+        && label.trim_start().starts_with(['=', '+', '-', '@'])
+        && !label.parse().is_ok_and(f64::is_finite);
     if is_formula { format!("'{label}") } else { label }
 }
 
 pub(super) fn warn_if_not_certified(file: &ModelFile) {
-    if !file.record().certified {
-        let warning = format!("this model is not certified: its relative gap is {:.1e}", file.record().relative_gap);
-        console::say("warning", &warning);
+    let record = file.record();
+    if !record.certified {
+        let gap = if record.is_checked() { format!("{:.1e}", record.relative_gap) } else { "unknown".into() };
+        console::say("warning", &format!("this model is not certified: its relative gap is {gap}"));
     }
 }
 

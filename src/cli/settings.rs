@@ -1,6 +1,7 @@
 //! The flags that state the problem. Under `tune` a number may be a list.
 
 use clap::Args;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::bias::Bias;
 use crate::error::{Error, Result, positive};
@@ -108,7 +109,7 @@ impl SettingsArgs {
         let pair = |text: &String| {
             let (label, weight) = text.rsplit_once('=')?;
             let label = match names {
-                Some(names) => names.iter().position(|name| name == label.trim())? as f64,
+                Some(names) => names.iter().position(|name| name.chars().eq(label.trim().nfc()))? as f64,
                 None => label.trim().parse().ok()?,
             };
             Some((label, weight.trim().parse().ok()?))

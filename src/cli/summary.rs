@@ -10,10 +10,10 @@ use super::console::{self, harmless};
 use super::statement::Statement;
 use super::text::{Fact, listing, rounded};
 use super::training::Loaded;
-use crate::certificate::Certified;
 use crate::data::statistics::weighted_rows;
 use crate::error::Result;
 use crate::io::{ModelFile, Parameters};
+use crate::model::Model;
 use crate::numeric::Sum;
 use crate::problem::Problem;
 use crate::solver::Stop;
@@ -27,12 +27,13 @@ pub(super) enum Score {
 }
 
 impl Score {
-    pub fn on_training_rows(problem: &Problem, fit: &Certified) -> Result<Self> {
-        let values = match fit.fitted_values() {
-            Some(values) => DMatrix::from_column_slice(values.len(), 1, values),
-            None => fit.model().values_on_scaled(problem.x())?,
+    /// `fitted` holds the checker's values, if there is one machine.
+    pub fn on_training_rows(problem: &Problem, model: &Model, fitted: Option<Vec<f64>>) -> Result<Self> {
+        let predicted = match fitted {
+            Some(values) => model.predictions_from(&DMatrix::from_vec(values.len(), 1, values)),
+            None => model.predict_scaled(problem.x())?,
         };
-        Ok(Self::of(problem, &fit.model().predictions_from(&values)))
+        Ok(Self::of(problem, &predicted))
     }
 
     pub fn of(problem: &Problem, predicted: &[f64]) -> Self {
@@ -81,7 +82,8 @@ impl Summary<'_> {
         rows.extend(
             self.score.map(|score| ("training fit", format!("{} (expect worse on new rows)", describe(score)))),
         );
-        rows.push(("objective", rounded(self.file.record().objective, 9)));
+        let record = self.file.record();
+        rows.extend(record.is_checked().then(|| ("objective", rounded(record.objective, 9))));
         rows
     }
 
@@ -91,6 +93,10 @@ impl Summary<'_> {
 
     pub fn promise(&self) -> String {
         let record = self.file.record();
+        if !record.is_checked() {
+            return "NOT CERTIFIED: the fit was interrupted, with no time to check it; `representer verify` will."
+                .into();
+        }
         let (gap, tol) = (format!("{:.1e}", record.relative_gap), rounded(self.parameters.tol, 6));
         let verdict = match record.stopped {
             None => format!("Certified optimal: the relative duality gap is {gap}, within the tolerance {tol}."),

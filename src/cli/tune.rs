@@ -6,11 +6,11 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::args::{OutputArgs, SolvingArgs};
-use super::console::{self, Bar};
+use super::console;
 use super::diagnose::Findings;
 use super::interrupt;
 use super::report::{Report, Searched};
-use super::saving::{Saved, require_writable};
+use super::saving::{Saved, attended, require_writable};
 use super::summary::Summary;
 use super::text::{Fact, counted, rounded};
 use super::training::{Loaded, ProblemArgs};
@@ -78,17 +78,16 @@ impl Tune {
         })
     }
 
-    fn tune(&self, mut options: Options) -> Result<u8> {
+    fn tune(&self, options: Options) -> Result<u8> {
         let (search, data) = (self.search()?, (&self.problem.data, "data"));
         require_writable(&self.output, "-o", &[data])?;
         self.report
             .iter()
             .try_for_each(|report| require_writable(report, "--report", &[data, (&self.output, "model")]))?;
         let loaded = self.problem.load(true, self.printing.quiet)?;
-        let bar = Bar::new(self.printing.quiet);
-        (options.interrupt, options.on_progress) = (Some(interrupt::defer()), Some(bar.follower(options.tol)));
-        let tuning = loaded.problem.tune(&search, &options).map_err(|error| loaded.origin.locate(error))?;
-        drop(bar);
+        let tune = |options: &Options| loaded.problem.tune(&search, options);
+        let tuning = attended(&loaded, &self.output, &self.printing, &options, tune);
+        let tuning = tuning.map_err(|error| loaded.origin.locate(error))?;
 
         let Tuning { problem, fit, validation, trials, on_edge, has_copies, sigma2, stopped } = tuning;
         let (loaded, record) =
@@ -99,11 +98,10 @@ impl Tune {
         summary.warn();
         record.warnings().iter().for_each(|warning| console::say("warning", warning));
         let status = saved.status();
-        let Some(path) = &self.report else { return Ok(status) };
+        let Some(path) = self.report.as_ref().filter(|_| !interrupt::was_asked()) else { return Ok(status) };
 
-        interrupt::stop_deferring();
         let request = Request { start: Some(saved.file.model()), ..Request::default() };
-        let options = Options { on_progress: None, time_limit: None, ..options };
+        let options = Options { time_limit: None, ..options };
         match saved.file.record().certified.then(|| loaded.problem.diagnose(&request, &options)) {
             Some(Ok(diagnosis)) => {
                 let searched = Searched { criterion: self.criterion, trials: &record.trials, facts: record.facts() };

@@ -163,6 +163,10 @@ impl Features {
         Self { values, sparse: None, ..*self }
     }
 
+    pub(crate) fn n_non_zeros(&self) -> usize {
+        self.values.iter().filter(|&&value| value != 0.0).count()
+    }
+
     pub(crate) fn select<'a>(&'a self, rows: &'a [usize]) -> Selection<'a> {
         Selection { features: self, rows }
     }
@@ -243,6 +247,10 @@ impl SparseRows {
             self.values.push(value);
         }
         self.row_ends.push(self.values.len());
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.row_ends[..]) + size_of_val(&self.columns[..]) + size_of_val(&self.values[..])
     }
 
     /// The matrix, widened beyond `n_columns` if its entries need it.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Features, Row, statistics};
 use crate::error::{Error, Result};
+use crate::memory;
 
 /// Centring fills in a sparse matrix; this many cells are 2.4 GB.
 const MAX_FILLED_CELLS: usize = 200_000_000;
@@ -47,6 +48,7 @@ impl Scaling {
                 x.n_rows()
             )));
         }
+        memory::require(x.n_rows() * if x.is_sparse() { 24 * centred } else { 8 * x.n_columns() }, "standardising")?;
         let scaled = x.map_rows(|row| self.scale(row));
         scaled.require_usable()?;
         Ok(scaled)

@@ -90,6 +90,7 @@ impl Problem {
     /// As for [`Problem::fit_with`], and if a requested target is not a row of a regression.
     pub fn diagnose(&self, request: &Request<'_>, options: &Options) -> Result<Diagnosis, FitError> {
         options.validate()?;
+        self.require_memory(options)?;
         if let Some(&row) =
             request.targets.iter().find(|&&row| row >= self.y().len() || self.formulation().classes.is_some())
         {

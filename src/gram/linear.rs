@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::pointwise::Pointwise;
 use super::tiled::Tiled;
-use super::{Block, COEFFICIENT_ROUNDINGS, Gram, Precision, Product, rows_per_task};
+use super::{Block, Gram, Precision, Product, rows_per_task};
 use crate::data::UsedColumns;
 use crate::numeric::{ROUNDING, Sum};
 
@@ -32,16 +32,16 @@ impl<'a> Linear<'a> {
         rows.par_iter().with_min_len(rows_per_task(self.used.len().min(64))).map(one_row).collect()
     }
 
-    /// Each weight, and the sum of the magnitudes of its terms.
-    fn weights(&self, columns: &[usize], coefficients: &[f64]) -> Vec<(f64, f64)> {
+    /// Each weight to twice the usual digits, and the sum of the magnitudes of its terms.
+    fn weights(&self, columns: &[usize], coefficients: &[f64]) -> Vec<([f64; 2], f64)> {
         let mut weights = vec![(Sum::default(), 0.0); self.used.len()];
         for (&j, &a) in columns.iter().zip(coefficients) {
             for (k, z) in self.used.entries(self.plain.centres.row(j)) {
-                weights[k].0.add(a * z);
+                weights[k].0.add_product(a, z);
                 weights[k].1 += (a * z).abs();
             }
         }
-        weights.into_iter().map(|(sum, size)| (sum.value(), size)).collect()
+        weights.into_iter().map(|(sum, size)| (sum.parts(), size)).collect()
     }
 }
 
@@ -64,13 +64,20 @@ impl Gram for Linear<'_> {
         let weights = self.weights(columns, coefficients);
         let one_row = |&i: &usize| {
             let row = self.plain.rows.row(i);
-            let (mut value, mut size, mut size_of_terms) = (0.0, 0.0, 0.0);
+            let (mut sum, mut size, mut size_of_terms) = (Sum::default(), 0.0, 0.0);
             for (k, x) in self.used.entries(row) {
-                value += x * weights[k].0;
-                size += (x * weights[k].0).abs();
-                size_of_terms += x.abs() * weights[k].1;
+                let ([weight, rest], terms) = weights[k];
+                if precision == Precision::Careful {
+                    sum.add_product(x, weight);
+                    sum.add(x * rest);
+                } else {
+                    sum.add(x * weight);
+                    size += (x * weight).abs();
+                }
+                size_of_terms += x.abs() * terms;
             }
-            (value, ROUNDING * ((row.stored() as f64 + 2.0) * size + (COEFFICIENT_ROUNDINGS + 1.0) * size_of_terms))
+            let of_terms = precision.roundings_of_terms(columns.len() + row.stored()) * size_of_terms;
+            (sum.value(), ROUNDING * (sum.value().abs() + size + of_terms))
         };
         let (values, errors) = rows.par_iter().with_min_len(rows_per_task(self.used.len())).map(one_row).unzip();
         Product { values, errors }

@@ -16,7 +16,7 @@ use faer::MatMut;
 
 use crate::data::Selection;
 use crate::kernel::{CubicSpline, Kernel, KernelSpec, Polynomial};
-use crate::numeric::{Sum, non_zeros};
+use crate::numeric::{ROUNDING, Sum, non_zeros};
 pub(crate) use shared::{DistinctRows, Shared};
 pub(crate) use tiled::Real;
 
@@ -29,8 +29,17 @@ pub(crate) enum Precision {
     Double,
     /// `f64`, with a bound that is cheap and loose.
     Bounded,
-    /// `f64` from the kernel's plain formula, with a bound for each entry.
+    /// From the kernel's plain formula with twice the digits in each sum, and a bound for each entry.
+    /// It takes the coefficients as exact.
     Careful,
+}
+
+impl Precision {
+    /// How many roundings of its terms a compensated sum of `count` products can be off.
+    fn roundings_of_terms(self, count: usize) -> f64 {
+        let left_over = (2.0 * count as f64 + 2.0).powi(2) * ROUNDING;
+        left_over + if self == Self::Careful { 0.0 } else { COEFFICIENT_ROUNDINGS + 1.0 }
+    }
 }
 
 /// Where a block is to be written. Columns must be contiguous.
@@ -43,14 +52,14 @@ pub(crate) enum Block<'a> {
 #[derive(Default)]
 pub(crate) struct Product {
     pub values: Vec<f64>,
-    /// Bounds on the rounding errors, which also cover [`COEFFICIENT_ROUNDINGS`] in each
-    /// coefficient. Only for the precisions that promise them.
+    /// Bounds on the rounding errors, for the precisions that promise them. Those of
+    /// [`Precision::Bounded`] also cover [`COEFFICIENT_ROUNDINGS`] in each coefficient.
     pub errors: Vec<f64>,
 }
 
 /// A model's coefficient differs from the one that was multiplied by up to this many roundings,
 /// as it is reached by steps and shared out among equal rows.
-const COEFFICIENT_ROUNDINGS: f64 = 6.0;
+pub(crate) const COEFFICIENT_ROUNDINGS: f64 = 6.0;
 
 /// In `f64`, a kernel value below this may stand for any smaller one.
 pub(crate) const VANISHED: f64 = 1e-260;

@@ -3,7 +3,7 @@
 use faer::MatMut;
 use rayon::prelude::*;
 
-use super::{Block, COEFFICIENT_ROUNDINGS, Gram, Precision, Product, Real, rows_per_task};
+use super::{Block, Gram, Precision, Product, Real, rows_per_task};
 use crate::data::{Row, Selection};
 use crate::kernel::Kernel;
 use crate::numeric::{ROUNDING, Sum};
@@ -36,17 +36,24 @@ impl Gram for Pointwise<'_> {
         }
     }
 
-    fn product(&self, rows: &[usize], columns: &[usize], coefficients: &[f64], _: Precision) -> Product {
+    fn product(&self, rows: &[usize], columns: &[usize], coefficients: &[f64], precision: Precision) -> Product {
         let centres: Vec<Row<'_>> = columns.iter().map(|&j| self.centres.row(j)).collect();
         let one_row = |&i: &usize| {
-            let (x, mut sum, mut error) = (self.rows.row(i), Sum::default(), 0.0);
+            let (x, mut sum, mut error, mut size) = (self.rows.row(i), Sum::default(), 0.0, 0.0);
             for (&z, &a) in centres.iter().zip(coefficients) {
-                let (value, value_error) = self.kernel.value_with_error(x, z);
-                sum.add(a * value);
-                // One rounding for the product, and one for the sum as a whole.
-                error += a.abs() * (value_error + (COEFFICIENT_ROUNDINGS + 2.0) * ROUNDING * value.abs());
+                let (value, value_error) = if precision == Precision::Careful {
+                    let ([value, rest], value_error) = self.kernel.fine_value(x, z);
+                    sum.add_product(a, value);
+                    sum.add(a * rest);
+                    (value, value_error)
+                } else {
+                    let (value, value_error) = self.kernel.value_with_error(x, z);
+                    sum.add(a * value);
+                    (value, value_error)
+                };
+                (error, size) = (error + a.abs() * value_error, size + (a * value).abs());
             }
-            (sum.value(), error)
+            (sum.value(), error + ROUNDING * (sum.value().abs() + precision.roundings_of_terms(centres.len()) * size))
         };
         let (values, errors) = rows.par_iter().with_min_len(rows_per_task(columns.len())).map(one_row).unzip();
         Product { values, errors }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::limits::Limit;
 use super::source::{Source, quoted};
 use super::{DataOptions, Format, LibsvmSchema, SavedModel, TableSchema, libsvm, table};
 use crate::data::Features;
@@ -140,7 +141,7 @@ impl Dataset {
             return Err(source.place.error(cause));
         }
         let mut reader = libsvm::Reader::new(source, options.precomputed);
-        let lines = reader.read(usize::MAX)?;
+        let lines = reader.read(Limit::NONE)?;
         let (mut schema, mut width) = reader.schema(&lines)?;
         if let Some(model) = model {
             // An index must mean what it did in training, whatever else this file holds.

@@ -18,6 +18,7 @@ mod atomic;
 mod dataset;
 mod description;
 mod libsvm;
+mod limits;
 mod model_file;
 mod options;
 mod rows;

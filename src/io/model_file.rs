@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::source::unreadable;
+use super::source::read_model;
 use super::{Description, Parameters, Schema, write_atomically};
 use crate::certificate::{Certificate, Certified};
 use crate::error::{Place, Result};
@@ -17,26 +17,51 @@ const FORMAT: &str = "representer-model";
 const VERSION: u64 = 1;
 
 /// What the checker found when the model was saved. A file can be edited, so this is a record and
-/// not a [`Certificate`], whose methods describe its fields.
+/// not a [`Certificate`], whose methods describe its fields. They are NaN if the model was never checked.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the fields are those of `Certificate`")]
 pub struct Record {
     pub certified: bool,
     /// Why the fit ended, if it was not certified.
     pub stopped: Option<Stop>,
+    #[serde(deserialize_with = "figure")]
     pub objective: f64,
+    #[serde(deserialize_with = "figure")]
     pub dual_objective: f64,
+    #[serde(deserialize_with = "figure")]
     pub gap: f64,
+    #[serde(deserialize_with = "figure")]
     pub relative_gap: f64,
+    #[serde(deserialize_with = "figure")]
     pub error_bound: f64,
 }
 
+fn figure<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or(f64::NAN))
+}
+
 impl Record {
+    /// For a model that was taken from a [`Checkpoint`](crate::Checkpoint).
+    pub const UNCHECKED: Self = Self {
+        certified: false,
+        stopped: Some(Stop::Interrupted),
+        objective: f64::NAN,
+        dual_objective: f64::NAN,
+        gap: f64::NAN,
+        relative_gap: f64::NAN,
+        error_bound: f64::NAN,
+    };
+
+    /// Whether there are figures.
+    pub fn is_checked(&self) -> bool {
+        !self.relative_gap.is_nan()
+    }
+
     /// Whether a certified fit can be of the same problem. Other rows would have another optimum.
     pub fn admits(&self, found: &Certificate) -> bool {
         // A smooth loss leaves more rounding in the objective than in the gap.
         let slack = 1e-7 * self.objective.abs() + (found.objective() - found.dual_objective());
-        (self.dual_objective - slack..=self.objective + slack).contains(&found.objective())
+        !self.is_checked() || (self.dual_objective - slack..=self.objective + slack).contains(&found.objective())
     }
 
     /// The figures of a certificate, and why its fit ended if it is not certified.
@@ -165,8 +190,7 @@ impl ModelFile {
     ///
     /// Fails if the file cannot be read, is damaged, or comes from a newer version.
     pub fn load(path: &Path) -> Result<Self> {
-        let place = Place::file(path.display());
-        Self::from_json(&place.file, &std::fs::read(path).map_err(|error| unreadable(&place, error))?)
+        Self::from_json(&path.display().to_string(), &read_model(path)?)
     }
 
     /// Like [`ModelFile::load`], from the file's bytes. `name` is for messages.
@@ -210,6 +234,9 @@ impl Document<'_> {
         if matches!(&schema, Some(Schema::Table(table)) if !table.is_consistent() || table.n_features() != model.n_features())
         {
             return Err("its columns do not match its features".into());
+        }
+        if self.record.certified && (self.record.stopped.is_some() || !self.record.is_checked()) {
+            return Err("its certificate contradicts itself".into());
         }
         Ok(ModelFile { model, record: self.record, tol, schema })
     }

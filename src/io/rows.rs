@@ -4,19 +4,23 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
+use super::limits::{Limit, MAX_COLUMNS};
 use super::source::Source;
 use super::{DataOptions, Format, LibsvmSchema, Origin, SavedModel, Schema, libsvm, table};
 use crate::data::Features;
 use crate::error::{Place, Result};
 
-/// A batch has about this many cells, within these numbers of rows.
-const BATCH_CELLS: usize = 4_000_000;
-const BATCH_ROWS: (usize, usize) = (1024, 65_536);
+/// A batch has at most this many rows and bytes, and about this many values of its machines.
+const BATCH: Limit = Limit { rows: 65_536, bytes: 16_000_000 };
+const BATCH_VALUES: usize = 4_000_000;
+/// How many unseen features are remembered.
+const MAX_UNSEEN: usize = 100;
 
 /// A file whose rows are read as a model's training rows were.
 pub struct NewRows {
     reader: Reader,
     n_features: usize,
+    limit: Limit,
     unseen_features: BTreeSet<usize>,
 }
 
@@ -75,12 +79,19 @@ impl NewRows {
             None if is_libsvm || (!is_table && model.model().n_features() != 1) => {
                 Reader::Libsvm(libsvm::Reader::new(source, precomputed), LibsvmSchema::ONE_BASED)
             }
+            None if model.model().n_features() > MAX_COLUMNS => {
+                return Err(Schema::Libsvm(LibsvmSchema::ONE_BASED).other_kind(&source.place));
+            }
             None => {
                 let schema = table::TableSchema::unnamed(model.model().n_features());
                 Reader::Table(Box::new(table::Encoder::new(source, &schema, options)?))
             }
         };
-        Ok(Self { reader, n_features: model.model().n_features(), unseen_features: BTreeSet::new() })
+        let model = model.model();
+        // Standardising fills in sparse rows.
+        let filled = model.formulation().scaling.as_ref().map_or(0, |scaling| scaling.columns().count());
+        let limit = Limit { rows: (BATCH_VALUES / model.machines().len().max(filled)).clamp(1, BATCH.rows), ..BATCH };
+        Ok(Self { reader, n_features: model.n_features(), limit, unseen_features: BTreeSet::new() })
     }
 
     /// The next rows, or `None` at the end of the file.
@@ -89,17 +100,21 @@ impl NewRows {
     ///
     /// Fails, naming the line and the column, on a row that cannot be read.
     pub fn next_batch(&mut self) -> Result<Option<Batch>> {
-        let limit = (BATCH_CELLS / self.n_features.max(1)).clamp(BATCH_ROWS.0, BATCH_ROWS.1);
         let batch = match &mut self.reader {
             Reader::Table(encoder) => {
-                let (x, lines, is_usable) = encoder.read(limit)?;
+                let (x, lines, is_usable) = encoder.read(self.limit)?;
                 Batch { x, origin: Origin { file: encoder.reader.place.clone(), lines }, is_usable }
             }
             Reader::Libsvm(reader, schema) => {
-                let lines = reader.read(limit)?;
+                let lines = reader.read(self.limit)?;
                 let x = reader.features(&lines, *schema, self.n_features);
                 let unseen = x.rows().flat_map(|row| row.entries()).filter(|entry| entry.0 >= self.n_features);
-                self.unseen_features.extend(unseen.map(|entry| schema.index_of(entry.0)));
+                for (column, _) in unseen {
+                    self.unseen_features.insert(schema.index_of(column));
+                    if self.unseen_features.len() > MAX_UNSEEN {
+                        self.unseen_features.pop_last();
+                    }
+                }
                 let origin = Origin { file: reader.place().clone(), lines: lines.numbers };
                 Batch { is_usable: vec![true; x.n_rows()], x, origin }
             }
@@ -107,7 +122,7 @@ impl NewRows {
         Ok((!batch.is_usable.is_empty()).then_some(batch))
     }
 
-    /// The indices met so far in a LIBSVM file that lie outside those of the training file.
+    /// The first hundred indices met so far in a LIBSVM file that lie outside those of the training file.
     pub fn unseen_features(&self) -> &BTreeSet<usize> {
         &self.unseen_features
     }

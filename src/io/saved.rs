@@ -1,11 +1,10 @@
 //! A model file in either of the formats that can be read.
 
-use std::io::Read;
 use std::path::Path;
 
-use super::source::{Source, unreadable};
+use super::source::read_model;
 use super::{LibsvmFlags, LibsvmModel, ModelFile, Schema};
-use crate::error::{Place, Result};
+use crate::error::Result;
 use crate::model::Model;
 
 /// A model, with what is needed to read data files for it.
@@ -38,24 +37,19 @@ impl AnyModel {
     ///
     /// As for [`ModelFile::load`] and [`LibsvmModel::from_text`].
     pub fn load(path: &Path, flags: &LibsvmFlags) -> Result<Self> {
-        let place = Place::file(path.display());
-        Self::from_bytes(&place.file, std::fs::read(path).map_err(|error| unreadable(&place, error))?, flags)
+        Self::from_bytes(&path.display().to_string(), &read_model(path)?, flags)
     }
 
-    /// Like [`AnyModel::load`], from the file's bytes. `name` is for messages.
+    /// Like [`AnyModel::load`], from the file's text. `name` is for messages.
     ///
     /// # Errors
     ///
     /// As for [`AnyModel::load`].
-    pub fn from_bytes(name: &str, bytes: Vec<u8>, flags: &LibsvmFlags) -> Result<Self> {
-        let (place, mut text) = (Place::file(name), Vec::new());
-        Source::decode(&place, std::io::Cursor::new(bytes))?
-            .read_to_end(&mut text)
-            .map_err(|error| unreadable(&place, error))?;
+    pub fn from_bytes(name: &str, text: &[u8], flags: &LibsvmFlags) -> Result<Self> {
         if text.trim_ascii_start().starts_with(b"svm_type") {
-            LibsvmModel::from_text(name, &String::from_utf8_lossy(&text), flags).map(Self::Libsvm)
+            LibsvmModel::from_text(name, &String::from_utf8_lossy(text), flags).map(Self::Libsvm)
         } else {
-            ModelFile::from_json(name, &text).map(Self::Ours)
+            ModelFile::from_json(name, text).map(Self::Ours)
         }
     }
 

@@ -3,7 +3,7 @@
 use super::{Kernel, KernelSpec};
 use crate::data::Row;
 use crate::error::{Error, Result, non_negative, positive, require};
-use crate::numeric::ROUNDING;
+use crate::numeric::{ROUNDING, Sum};
 
 const MAX_DEGREE: u32 = 1000;
 
@@ -18,6 +18,10 @@ impl Kernel for Linear {
 
     fn value_with_error(&self, x: Row<'_>, z: Row<'_>) -> (f64, f64) {
         (x.dot(z), ROUNDING * x.terms_with(z) * x.sum_with(z, |x, z| (x * z).abs()))
+    }
+
+    fn fine_value(&self, x: Row<'_>, z: Row<'_>) -> ([f64; 2], f64) {
+        Polynomial { gamma: 1.0, coef0: 0.0, degree: 1 }.fine_value(x, z)
     }
 
     fn spec(&self) -> Option<KernelSpec> {
@@ -55,6 +59,18 @@ impl Kernel for Polynomial {
         let base_error = self.gamma * dot_error + ROUNDING * ((self.gamma * dot).abs() + base.abs());
         let slope = f64::from(degree) * (base.abs() + base_error).powi(degree - 1);
         (base.powi(degree), slope * (base_error + ROUNDING * base.abs()))
+    }
+
+    fn fine_value(&self, x: Row<'_>, z: Row<'_>) -> ([f64; 2], f64) {
+        let add = |mut sum: Sum, x: f64, z: f64| {
+            sum.add_product(x, z);
+            sum
+        };
+        let mut base = x.fold_with(z, Sum::default(), add).times(self.gamma.into());
+        base.add(self.coef0);
+        let value = (1..self.degree).fold(base, |power, _| power.times(base));
+        // Each rounding of the plain formula now falls on a rounding error.
+        (value.parts(), 8.0 * (x.terms_with(z) + 2.0) * ROUNDING * self.value_with_error(x, z).1)
     }
 
     fn spec(&self) -> Option<KernelSpec> {

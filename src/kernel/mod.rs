@@ -51,6 +51,13 @@ pub trait Kernel: Debug + Send + Sync {
         (value, 8.0 * ROUNDING * value.abs())
     }
 
+    /// `K(x, z)` as the sum of two numbers, and a bound on its error. Where large values cancel,
+    /// the second number lets a fit be certified that could not be otherwise.
+    fn fine_value(&self, x: Row<'_>, z: Row<'_>) -> ([f64; 2], f64) {
+        let (value, error) = self.value_with_error(x, z);
+        ([value, 0.0], error)
+    }
+
     /// The name and parameters of a built-in kernel. Leave it `None` for your own.
     fn spec(&self) -> Option<KernelSpec> {
         None

@@ -1,5 +1,7 @@
 //! Evaluates a model on new rows.
 
+use std::borrow::Cow;
+
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
@@ -11,10 +13,12 @@ use crate::error::{Error, Result};
 use crate::gram::{self, Gram, Precision};
 use crate::kernel::KernelSpec;
 use crate::loss::LossSpec;
+use crate::memory;
 use crate::numeric::add_scaled;
 
 /// Several machines share blocks of the kernel matrix with this many rows.
 const BLOCK_ROWS: usize = 128;
+const BATCH_VALUES: usize = 4_000_000;
 
 impl Model {
     /// The predicted value, or label, of each row.
@@ -24,7 +28,16 @@ impl Model {
     /// Fails on a value that is not finite, and on dense rows of the wrong width. Sparse rows may
     /// have any width: what is absent is zero, on either side.
     pub fn predict(&self, x: &Features) -> Result<Vec<f64>> {
-        Ok(self.predictions_from(&self.machine_values(x)?))
+        self.predict_scaled(&*self.scaled(x)?)
+    }
+
+    /// A batch at a time, since many classes have very many machines.
+    pub(crate) fn predict_scaled(&self, x: &Features) -> Result<Vec<f64>> {
+        let (rows, mut predictions): (Vec<usize>, _) = ((0..x.n_rows()).collect(), Vec::new());
+        for rows in rows.chunks((BATCH_VALUES / self.machines().len()).max(BLOCK_ROWS)) {
+            predictions.extend(self.predictions_from(&self.values_on(x, rows)?));
+        }
+        Ok(predictions)
     }
 
     /// The real values behind the predictions, with one row for each row of `x`.
@@ -56,22 +69,34 @@ impl Model {
     ///
     /// As for [`Model::predict`].
     pub fn machine_values(&self, x: &Features) -> Result<DMatrix<f64>> {
+        self.values_on_scaled(&*self.scaled(x)?)
+    }
+
+    fn scaled<'a>(&self, x: &'a Features) -> Result<Cow<'a, Features>> {
         if !x.is_sparse() && x.n_columns() != self.n_features() {
             let (found, wanted) = (x.n_columns(), self.n_features());
             return Err(Error::Shape(format!("the rows have {found} features, but the model was fitted on {wanted}")));
         }
         x.require_usable()?;
         match &self.formulation.scaling {
-            Some(scaling) => self.values_on_scaled(&scaling.apply(x)?),
-            None => self.values_on_scaled(x),
+            Some(scaling) => scaling.apply(x).map(Cow::Owned),
+            None => Ok(Cow::Borrowed(x)),
         }
     }
 
     pub(crate) fn values_on_scaled(&self, x: &Features) -> Result<DMatrix<f64>> {
-        let rows: Vec<usize> = (0..x.n_rows()).collect();
+        self.values_on(x, &(0..x.n_rows()).collect::<Vec<_>>())
+    }
+
+    fn values_on(&self, x: &Features, chosen: &[usize]) -> Result<DMatrix<f64>> {
+        memory::require(
+            2 * chosen.len() * self.machines().len() * size_of::<f64>(),
+            "a value for each row and machine",
+        )?;
+        let rows: Vec<usize> = (0..chosen.len()).collect();
         let columns: Vec<usize> = (0..self.support_rows().len()).collect();
         let kernel = self.formulation.kernel.as_ref();
-        let gram = gram::between(kernel, x.select(&rows), self.support_vectors().select(&columns));
+        let gram = gram::between(kernel, x.select(chosen), self.support_vectors().select(&columns));
         let mut values = self.kernel_terms(gram.as_ref(), &rows, &columns);
 
         for (mut values, machine) in values.column_iter_mut().zip(self.machines()) {
@@ -81,9 +106,9 @@ impl Model {
         }
 
         let mut psi = vec![0.0; self.formulation.bias.size(self.n_features())];
-        for (row, features) in x.rows().enumerate() {
-            self.formulation.bias.evaluate(features, &mut psi);
-            for (value, machine) in values.row_mut(row).iter_mut().zip(self.machines()) {
+        for (k, &row) in chosen.iter().enumerate() {
+            self.formulation.bias.evaluate(x.row(row), &mut psi);
+            for (value, machine) in values.row_mut(k).iter_mut().zip(self.machines()) {
                 *value = add_bias(*value, psi.iter().copied(), &machine.bias).value();
                 if !value.is_finite() {
                     let cause = "the prediction overflows; the row is far outside the training data".into();

@@ -30,9 +30,30 @@ impl Sum {
         self.lost += left.mul_add(right, -product);
     }
 
+    /// The product, to about twice the digits of `f64`.
+    pub fn times(self, other: Self) -> Self {
+        let ([high, low], [other_high, other_low], mut product) = (self.parts(), other.parts(), Self::default());
+        product.add_product(high, other_high);
+        product.lost += high * other_low + low * other_high;
+        product
+    }
+
+    /// The value, and what rounding it loses.
+    pub fn parts(self) -> [f64; 2] {
+        let mut sum = Self::from(self.total);
+        sum.add(self.lost);
+        [self.value(), if sum.lost.is_finite() { sum.lost } else { 0.0 }]
+    }
+
     pub fn value(self) -> f64 {
         // An infinite total leaves NaN in `lost`.
         if self.total.is_finite() { self.total + self.lost } else { self.total }
+    }
+}
+
+impl From<f64> for Sum {
+    fn from(total: f64) -> Self {
+        Self { total, lost: 0.0 }
     }
 }
 

@@ -50,7 +50,7 @@ pub fn check_data_file(bytes: &[u8], format: Format) -> Result<bool, Violation> 
 /// Loading a model of either format never panics, and nor does predicting with what it accepts. Returns whether the bytes
 /// were accepted.
 pub fn check_model_file(bytes: &[u8]) -> Result<bool, Violation> {
-    let Ok(file) = AnyModel::from_bytes("model", bytes.to_vec(), &LibsvmFlags::default()) else {
+    let Ok(file) = AnyModel::from_bytes("model", bytes, &LibsvmFlags::default()) else {
         return Ok(false);
     };
     let file = file.saved();

@@ -24,6 +24,10 @@ named_enum! {
     }
 }
 
+/// A reference holds about this many matrices of the size of `K`, and declines more rows than this by itself.
+const MATRICES: usize = 6;
+const MAX_ROWS: usize = 1200;
+
 type Reference = fn(&Instance) -> Result<Solution, Declined>;
 
 impl Solver {
@@ -45,6 +49,12 @@ impl Solver {
         let Some(solve) = self.reference() else {
             return problem.fit_with(options);
         };
+        if problem.n_parts() == 1 && problem.y().len() <= MAX_ROWS {
+            options.require_memory(
+                MATRICES * problem.y().len().pow(2) * size_of::<f64>(),
+                &format!("the {self} solver"),
+            )?;
+        }
         let propose = |classes| -> Result<Coefficients, Declined> {
             let instance = Instance::new(problem, classes)?;
             let (solution, mut a) = (solve(&instance)?, vec![0.0; problem.y().len()]);

@@ -5,15 +5,19 @@ use std::sync::Arc;
 use super::classes::distinct;
 use super::settings::default_loss;
 use super::{ClassWeights, Classes, Formulation, Groups, Problem, Settings, definiteness, existence};
-use crate::bias::{Basis, SharedBasis};
+use crate::bias::{Basis, Bias, SharedBasis};
 use crate::data::statistics::{spread, weighted_rows};
 use crate::data::{Features, Scaling, unusable};
 use crate::error::{Error, Result, positive};
 use crate::kernel::{Kernel, KernelName, KernelSpec, SharedKernel};
 use crate::loss::{Loss, LossName, SharedLoss, Task};
+use crate::memory;
 
 /// The bias is held as a dense matrix and solved for directly.
 const MAX_BASIS_SIZE: usize = 2000;
+/// About what a fit holds, apart from the input and its matrices.
+const BYTES_FOR_A_ROW: usize = 400;
+const BYTES_FOR_A_VALUE: usize = 24;
 
 /// A problem that has not been checked yet. Start one with [`Problem::builder`].
 #[derive(Clone, Debug)]
@@ -152,6 +156,7 @@ impl ProblemBuilder {
         let Outcome { loss, classes, weights, spread } = self.outcome()?;
         let Self { mut x, y, settings, .. } = self;
         x.require_usable()?;
+        memory::require(BYTES_FOR_A_ROW * y.len() + BYTES_FOR_A_VALUE * x.n_non_zeros(), "fitting")?;
         let named_kernel = self.kernel.as_ref().map_or(settings.kernel, |kernel| kernel.spec().map(KernelSpec::name));
         let unscaled_columns = self.unscaled_columns.filter(|_| named_kernel != Some(KernelName::Precomputed));
         let scaling = self.known_scaling.or_else(|| Some(Scaling::new(&x, &weights, unscaled_columns?)));
@@ -161,6 +166,10 @@ impl ProblemBuilder {
         let kernel = self.kernel.map_or_else(|| settings.kernel_spec(&x, &weights).build(), Ok)?;
         if !self.ignores_unused {
             settings.require_all_used(loss.spec(), kernel.spec())?;
+        }
+        if (kernel.spec(), settings.bias) == (Some(KernelSpec::Precomputed), Some(Bias::Linear)) {
+            let fault = "a linear bias needs the features, which a precomputed kernel lacks; use a constant bias";
+            return Err(Error::Settings(fault.into()));
         }
         let bias = self.bias.unwrap_or_else(|| Arc::new(settings.bias_for(kernel.spec())));
         require_fitting_shape(&x, kernel.spec(), bias.as_ref())?;

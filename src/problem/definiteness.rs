@@ -7,6 +7,7 @@ use crate::data::LARGEST_VALUE;
 use crate::data::statistics::weighted_rows;
 use crate::error::{Error, Result};
 use crate::kernel::KernelSpec;
+use crate::memory;
 use crate::numeric::linalg::Cholesky;
 
 /// How many rows a user's own kernel is tested on.
@@ -72,6 +73,7 @@ fn require_symmetric(problem: &Problem, rows: &[usize]) -> Result<()> {
 
 fn require_semidefinite(problem: &Problem, rows: &[usize]) -> Result<()> {
     let n = rows.len();
+    memory::require(n * n * size_of::<f64>(), "testing the kernel matrix")?;
     let mut matrix = Mat::from_fn(n, n, |k, l| if k >= l { entry(problem, rows[l], rows[k]) } else { 0.0 });
     // Rounding each entry can lower an eigenvalue by about this much, at this row's scale.
     (0..n).for_each(|l| matrix[(l, l)] += 16.0 * n as f64 * f64::EPSILON * matrix[(l, l)] + f64::MIN_POSITIVE);

@@ -1,5 +1,7 @@
 //! Merges equal rows, and puts the rows in an order that does not depend on the input's.
 
+use std::sync::OnceLock;
+
 use crate::data::Features;
 use crate::data::statistics::weighted_rows;
 use crate::numeric::fingerprint;
@@ -12,6 +14,8 @@ use crate::numeric::fingerprint;
 pub(super) struct Groups {
     rows: Vec<usize>,
     ends: Vec<usize>,
+    /// The groups in order of their target, made on first use.
+    by_target: OnceLock<Vec<usize>>,
 }
 
 impl Groups {
@@ -26,12 +30,32 @@ impl Groups {
             *end += group.len();
             Some(*end)
         });
-        Self { ends: ends.collect(), rows: hashed.into_iter().map(|(_, i)| i).collect() }
+        Self { ends: ends.collect(), rows: hashed.into_iter().map(|(_, i)| i).collect(), by_target: OnceLock::new() }
+    }
+
+    fn get(&self, k: usize) -> &[usize] {
+        &self.rows[k.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[k]]
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[usize]> {
-        let start = |k: usize| k.checked_sub(1).map_or(0, |before| self.ends[before]);
-        self.ends.iter().enumerate().map(move |(k, &end)| &self.rows[start(k)..end])
+        (0..self.ends.len()).map(|k| self.get(k))
+    }
+
+    /// The groups of two classes, in the usual order and without a look at the others.
+    pub fn with_labels(&self, y: &[f64], labels: [f64; 2]) -> Vec<&[usize]> {
+        let label_of = |&k: &usize| y[self.get(k)[0]] + 0.0;
+        let sorted = self.by_target.get_or_init(|| {
+            let mut all: Vec<usize> = (0..self.ends.len()).collect();
+            all.sort_by(|one, other| label_of(one).total_cmp(&label_of(other)));
+            all
+        });
+        let run = |label: f64| {
+            &sorted[sorted.partition_point(|k| label_of(k) < label)..sorted.partition_point(|k| label_of(k) <= label)]
+        };
+        let mut chosen = labels.map(run).concat();
+        // A stable sort merges the two runs in one pass.
+        chosen.sort();
+        chosen.into_iter().map(|k| self.get(k)).collect()
     }
 
     /// The same groups, less the rows that no longer have weight.
@@ -42,6 +66,6 @@ impl Groups {
             ends.push(rows.len());
         }
         ends.dedup();
-        Self { rows, ends: ends.split_off(1) }
+        Self { rows, ends: ends.split_off(1), by_target: OnceLock::new() }
     }
 }

@@ -12,6 +12,7 @@ use faer::linalg::solvers::SolveLstsq;
 use super::{Part, Problem};
 use crate::bias::Bias;
 use crate::error::{Error, Result};
+use crate::memory;
 use crate::numeric::{add_scaled, dot, linalg};
 
 pub(super) fn check(problem: &Problem) -> Result<()> {
@@ -25,6 +26,8 @@ pub(super) fn check(problem: &Problem) -> Result<()> {
     if is_safe || formulation.loss.attains_minimum() {
         return Ok(());
     }
+    let values = formulation.bias.size(problem.x.n_columns()) * problem.groups.iter().len();
+    memory::require(4 * values * size_of::<f64>(), "the bias")?;
     let Some(part) = (0..problem.n_parts()).map(|k| problem.part(k)).find(bias_separates) else {
         return Ok(());
     };

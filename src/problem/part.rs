@@ -29,8 +29,10 @@ impl<'a> Part<'a> {
     pub(super) fn new(problem: &'a Problem, classes: Option<[usize; 2]>) -> Self {
         let formulation = &problem.formulation;
         let labels = classes.zip(formulation.classes.as_ref()).map(|(pair, all)| pair.map(|k| all.labels()[k]));
-        let belongs = |group: &&[usize]| labels.is_none_or(|labels| labels.contains(&problem.y[group[0]]));
-        let members: Vec<&[usize]> = problem.groups.iter().filter(belongs).collect();
+        let members: Vec<&[usize]> = match labels {
+            Some(labels) if problem.n_parts() > 1 => problem.groups.with_labels(&problem.y, labels),
+            _ => problem.groups.iter().collect(),
+        };
         let first_members: Vec<usize> = members.iter().map(|group| group[0]).collect();
         let total_weight = |group: &[usize]| Sum::of(group.iter().map(|&i| problem.weights[i]));
         let c: Vec<f64> = members.iter().map(|group| formulation.c * total_weight(group)).collect();

@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use super::{Options, Progress, Stop};
+use super::{Checkpoint, Options, Progress, Stop};
+use crate::memory;
 
 pub(crate) struct Control<'a> {
     pub options: &'a Options,
@@ -11,12 +12,18 @@ pub(crate) struct Control<'a> {
     finished: AtomicUsize,
     machines: usize,
     is_silent: bool,
+    /// The memory allowed, or less if the system would not give that.
+    memory: usize,
 }
 
 impl<'a> Control<'a> {
     /// Starts the clock for a fit of this many machines.
     pub fn new(options: &'a Options, machines: usize) -> Self {
-        Self { options, started: Instant::now(), finished: AtomicUsize::new(0), machines, is_silent: false }
+        let mut memory = options.memory;
+        while !memory::is_available(memory.saturating_mul(2)) {
+            memory /= 2;
+        }
+        Self { options, started: Instant::now(), finished: AtomicUsize::new(0), machines, is_silent: false, memory }
     }
 
     /// On the same clock, for many fits whose own progress is of no interest.
@@ -32,7 +39,7 @@ impl<'a> Control<'a> {
 
     /// Bytes for one part. Not by the thread count, on which the solver's choices must not depend.
     pub fn memory(&self) -> usize {
-        self.options.memory / self.machines.min(4)
+        self.memory / self.machines.min(4)
     }
 
     pub fn stop(&self) -> Option<Stop> {
@@ -40,6 +47,10 @@ impl<'a> Control<'a> {
             return Some(Stop::Interrupted);
         }
         self.options.time_limit.filter(|&limit| self.started.elapsed() >= limit).map(|_| Stop::TimeLimit)
+    }
+
+    pub(super) fn checkpoint(&self) -> Option<&Checkpoint> {
+        self.options.checkpoint.as_deref().filter(|_| !self.is_silent)
     }
 
     pub(super) fn count_finished(&self, classes: Option<[usize; 2]>, iterations: usize) {

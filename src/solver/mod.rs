@@ -3,6 +3,7 @@
 #[cfg(feature = "reference")]
 mod adopt;
 mod balance;
+mod checkpoint;
 mod control;
 mod intercept;
 mod newton;
@@ -13,12 +14,14 @@ mod start;
 mod working_set;
 
 use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
 #[cfg(feature = "reference")]
 pub(crate) use adopt::adopt;
 pub(crate) use balance::repair;
+pub use checkpoint::Checkpoint;
 pub(crate) use control::Control;
 pub(crate) use intercept::best_shift;
 pub use options::{Options, Progress};
@@ -27,11 +30,14 @@ pub use outcome::{FitError, Stop, Unfinished};
 use crate::certificate::{Certified, Checked, CheckedMachine, Verdict};
 use crate::error::Error;
 use crate::gram::{self, Gram};
-use crate::model::{Coefficients, Model};
+use crate::model::{Coefficients, Machine, Model};
 use crate::problem::{Part, Problem};
 
 /// Up to this many distinct rows a fit goes on to the limit of rounding, whatever the tolerance.
 const EXACT_ROWS: usize = 500;
+/// How many matrices of the size of `Ψ` a fit holds at once.
+const BASIS_COPIES: usize = 5;
+const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(200);
 
 /// When a part is done.
 #[derive(Clone, Copy)]
@@ -58,6 +64,7 @@ struct Context<'a> {
     /// Bytes that this part may spend on matrices.
     memory: usize,
     iterations: &'a Cell<usize>,
+    checkpointed: &'a Cell<Option<Instant>>,
 }
 
 impl Context<'_> {
@@ -67,6 +74,16 @@ impl Context<'_> {
 
     fn iterations_left(&self) -> usize {
         self.control.options.max_iterations.map_or(usize::MAX, |limit| limit.saturating_sub(self.iterations.get()))
+    }
+
+    /// Updates the caller's checkpoint, if there is one and it is due.
+    fn checkpoint(&self, current: impl FnOnce() -> Proposal) {
+        let is_due = || self.checkpointed.get().is_none_or(|last| last.elapsed() >= CHECKPOINT_INTERVAL);
+        if let Some(checkpoint) = self.control.checkpoint().filter(|_| is_due()) {
+            let Proposal { a, b } = current();
+            checkpoint.update(Machine::new(self.part, &a, &b));
+            self.checkpointed.set(Some(Instant::now()));
+        }
     }
 
     fn stop(&self) -> Option<Stop> {
@@ -122,12 +139,21 @@ impl Problem {
         self.fit_starting(|part| Some(start.coefficients_for(part)?.rescaled(start.formulation().c, part)), options)
     }
 
+    /// The basis of the bias is the one matrix whose size the solver cannot choose.
+    pub(crate) fn require_memory(&self, options: &Options) -> Result<(), Error> {
+        let functions = self.formulation().bias.size(self.x().n_columns());
+        let values = BASIS_COPIES * functions.saturating_sub(1) * self.groups().len();
+        options.require_memory(values * size_of::<f64>(), &format!("a bias of {functions} functions"))
+    }
+
     pub(crate) fn fit_starting(
         &self,
         start: impl Fn(&Part<'_>) -> Option<Coefficients> + Sync,
         options: &Options,
     ) -> Result<Certified, FitError> {
         options.validate()?;
+        self.require_memory(options)?;
+        options.checkpoint.iter().for_each(|checkpoint| checkpoint.begin(self));
         let control = Control::new(options, self.n_parts());
         let fit_part = |index: usize| {
             let part = self.part(index);
@@ -150,8 +176,8 @@ impl Control<'_> {
         start: Option<Coefficients>,
         finish: Finish,
     ) -> (Checked, Option<Stop>) {
-        let (diagonal, iterations) = (&gram.diagonal(), &Cell::new(0));
-        let context = Context { part, gram, diagonal, control: self, memory: self.memory(), iterations };
+        let (diagonal, iterations, checkpointed) = (&gram.diagonal(), &Cell::new(0), &Cell::new(None));
+        let context = Context { part, gram, diagonal, control: self, memory: self.memory(), iterations, checkpointed };
         let is_warm = start.is_some();
         let mut result = rounds::solve(context, Proposal::starting(part, start), finish);
         // A start must not cost the certificate. Where the optimum is 0, only a cold fit may land on it.
@@ -161,6 +187,8 @@ impl Control<'_> {
                 result = cold;
             }
         }
+        checkpointed.set(None);
+        context.checkpoint(|| Proposal { a: result.0.a().to_vec(), b: result.0.b().to_vec() });
         self.count_finished(part.classes, iterations.get());
         result
     }

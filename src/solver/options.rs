@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use super::Checkpoint;
 use crate::error::{Error, Result, require};
+use crate::memory;
 
 /// How to solve a problem. None of this changes the optimum.
 #[derive(Clone)]
@@ -22,6 +24,8 @@ pub struct Options {
     pub max_iterations: Option<usize>,
     /// Set this flag, from any thread, to stop the fit.
     pub interrupt: Option<Arc<AtomicBool>>,
+    /// Kept up to date, a few times a second, while a model is fitted or tuned.
+    pub checkpoint: Option<Arc<Checkpoint>>,
     /// Called often, from any thread.
     pub on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
@@ -85,6 +89,7 @@ impl Default for Options {
             time_limit: None,
             max_iterations: None,
             interrupt: None,
+            checkpoint: None,
             on_progress: None,
         }
     }
@@ -108,6 +113,17 @@ impl Options {
         require("memory", self.memory as f64, self.memory >= 10_000_000, "at least 10 MB")?;
         let threads = self.threads.unwrap_or(1);
         require("threads", threads as f64, (1..=1024).contains(&threads), "from 1 to 1024").map(drop)
+    }
+
+    /// Refuses work that needs more `bytes` than are allowed, or than the system will give.
+    pub(crate) fn require_memory(&self, bytes: usize, what: &str) -> Result<()> {
+        if bytes > self.memory {
+            let [needed, allowed] = [bytes, self.memory].map(|bytes| bytes.div_ceil(1_000_000));
+            return Err(Error::Memory(format!(
+                "{what} needs {needed} MB, but the limit is {allowed} MB; raise --memory"
+            )));
+        }
+        memory::require(bytes, what)
     }
 
     pub(crate) fn report(&self, progress: Progress) {

@@ -32,6 +32,7 @@ pub(super) fn solve(context: Context<'_>, mut proposal: Proposal, finish: Finish
     let (mut newton_rounds, mut failures) = (0, 0);
 
     for _ in 0..MAX_ROUNDS {
+        context.checkpoint(|| proposal.clone());
         // A long first run of Newton's method gathers rounding, which a second removes.
         let is_at_rounding = newton_rounds > 0 && latest.gap() <= 2.0 * latest.allowance();
         let is_polished = is_at_rounding || newton_rounds >= max_polishes || Some(latest.relative_gap()) <= polish;
@@ -50,7 +51,7 @@ pub(super) fn solve(context: Context<'_>, mut proposal: Proposal, finish: Finish
             working_sets = working_sets.filter(|_| can_go_on && polish.is_none());
         } else {
             if latest.allowance() > 0.25 * latest.gap() && !latest.is_certified() {
-                lean_to_the_cheap_side(context, &proposal.a, checker.errors(), &mut residuals);
+                lean_to_the_cheap_side(context, &proposal.a, &checker.resolutions(), &mut residuals);
             }
             let goal = Goal { tol: polish.map_or(goal.tol, |polish| goal.tol.min(AIM * polish)), ..goal };
             let is_first_polish = newton_rounds == 0 && latest.is_certified();

@@ -35,6 +35,7 @@ impl Problem {
         options.validate()?;
         positive("df-cost", search.df_cost)?;
         samples::require_enough_rows(self)?;
+        self.require_memory(options)?;
         if search.criterion.is_formula() && self.formulation().classes.is_some() {
             return Err(Error::Settings(format!(
                 "the criterion {} is for regression; for classes choose auto, loo or cv",
@@ -77,7 +78,7 @@ impl Problem {
         let control = Control::new(&hurried, 1).for_many();
         let sigma2 = match (search.criterion, sigma2) {
             (Criterion::Cp | Criterion::Aic | Criterion::Bic, None) => {
-                self.noise_variance(search, &control.remaining())?
+                self.noise_variance(search, &Options { checkpoint: None, ..control.remaining() })?
             }
             _ => sigma2,
         };

@@ -10,6 +10,7 @@ use super::judge::{Bench, Judge, Outcome};
 use super::samples;
 use super::space::{Cell, Space};
 use crate::gram::DistinctRows;
+use crate::model::Model;
 use crate::problem::Problem;
 use crate::solver::{Control, Progress};
 
@@ -110,6 +111,7 @@ impl<'a> Stage<'a> {
             control
                 .options
                 .report(Progress::Searching { trials: tried.fetch_add(1, Ordering::Relaxed) + 1, rows: self.rows() });
+            self.offer_to_checkpoint(&cell, &outcome);
             let has_turned = is_worse(outcome.score, best, WORSE) && outcome.df.is_none_or(|df| df > ERRATIC_DF);
             let is_over = outcome.is_free_of_c || outcome.score.is_infinite() || has_turned;
             best = best.min(outcome.score);
@@ -119,6 +121,15 @@ impl<'a> Stage<'a> {
             }
         }
         found
+    }
+
+    fn offer_to_checkpoint(&self, cell: &Cell, outcome: &Outcome) {
+        if let Some(checkpoint) = &self.campaign.control.options.checkpoint
+            && let Some(machines) = outcome.fits.first().filter(|machines| machines.len() == self.sample.n_parts())
+            && let Ok(problem) = self.campaign.space.problem_at(self.sample, cell)
+        {
+            checkpoint.offer(self.rows(), outcome.score, || Model::new(&problem, machines.clone()));
+        }
     }
 
     /// The closest cell that has a fit to start from.

@@ -100,11 +100,12 @@ impl<'a> Examination<'a> {
         (part, placement)
     }
 
-    /// Checks the function with coefficients `a` on the part's rows and the `strays`, against a `dual` point.
-    pub fn check(&self, part: &Part<'_>, a: &[f64], strays: &[usize], dual: Vec<f64>) -> Checked {
+    /// Checks the placed function against a `dual` point.
+    pub fn check(&self, part: &Part<'_>, placement: &Placement, dual: Vec<f64>) -> Checked {
+        let Placement { a, strays, inexact, .. } = placement;
         let b = Machine::find(self.model.machines(), part.classes).map_or(&[][..], Machine::bias);
         let check = |gram: &dyn gram::Gram| {
-            let mut checker = Checker::new(part, gram, self.tol);
+            let mut checker = Checker::new(part, gram, self.tol).with_inexact(inexact.clone());
             checker.propose(a);
             checker.check_against(dual, b)
         };
@@ -128,8 +129,9 @@ impl<'a> Examination<'a> {
     }
 
     pub fn part(&self, index: usize) -> Examined {
-        let (part, Placement { a, strays, restored, rounded, unmatched, .. }) = self.place(index);
-        let checked = self.check(&part, &a, &strays, repaired(&part, &restored));
+        let (part, placement) = self.place(index);
+        let checked = self.check(&part, &placement, repaired(&part, &placement.restored));
+        let Placement { restored, rounded, unmatched, .. } = placement;
         let (dual, residuals) = (checked.a(), checked.residuals());
         let (mut worst_rows, mut fixed_point_residual) = (Vec::new(), 0.0_f64);
         for (i, &coefficient) in restored.iter().enumerate() {

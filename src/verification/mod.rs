@@ -91,6 +91,7 @@ impl Problem {
 
     fn verify_with(&self, model: &Model, prover: Option<Prover<'_>>, options: &Options) -> Result<Verification> {
         options.validate()?;
+        self.require_memory(options)?;
         require_same_space(self, model)?;
         options.with_threads(|| {
             let options = Options { threads: None, ..options.clone() };

@@ -26,6 +26,7 @@ pub(super) struct Matching<'a> {
 }
 
 /// One machine's coefficients, on the rows of its part.
+#[derive(Clone)]
 pub(super) struct Placement {
     /// The machine's function: a coefficient for each row, and then one for each of the `strays`.
     pub a: Vec<f64>,
@@ -35,10 +36,19 @@ pub(super) struct Placement {
     pub restored: Vec<f64>,
     /// The rows that look alike, so that only the sum of their coefficients is known.
     pub is_shared: Vec<bool>,
+    /// The rows whose coefficient took some arithmetic to find.
+    pub inexact: Vec<usize>,
     /// The strays that match a row, if only once it is rounded.
     pub rounded: Vec<usize>,
     /// The other strays.
     pub unmatched: Vec<usize>,
+}
+
+impl Placement {
+    /// The function as it was before its support vectors were rounded.
+    pub fn as_trained(&self) -> Self {
+        Self { a: self.restored.clone(), strays: Vec::new(), ..self.clone() }
+    }
 }
 
 impl<'a> Matching<'a> {
@@ -81,6 +91,7 @@ impl<'a> Matching<'a> {
             strays: Vec::new(),
             restored: zeros,
             is_shared: vec![false; part.len()],
+            inexact: Vec::new(),
             rounded: Vec::new(),
             unmatched: Vec::new(),
         };
@@ -94,6 +105,7 @@ impl<'a> Matching<'a> {
             for (&i, a) in rows.iter().zip(shares) {
                 (placed.restored[i], placed.is_shared[i]) = (a, rows.len() > 1);
                 placed.a[i] = if is_exact { a } else { 0.0 };
+                placed.inexact.extend((terms.len() + rows.len() > 2 || a != terms[0].1).then_some(i));
             }
             for (j, a) in terms.into_iter().filter(|_| !is_exact) {
                 placed.a.push(a);

@@ -81,7 +81,7 @@ impl Solved {
             }
             let (part, placement) = examination.place(index);
             let dual = part.merged(&self.model.coefficients_for(&part)?.a);
-            let checked = examination.check(&part, &placement.a, &placement.strays, dual);
+            let checked = examination.check(&part, &placement, dual);
             Some(*checked.certificate()).filter(Certificate::is_certified)
         };
         is_within_tolerance(own, self.certificate.dual_objective())

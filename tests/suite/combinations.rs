@@ -46,8 +46,8 @@ fn problem(loss: LossName, kernel: KernelName, bias: Bias, rows: usize, c: f64) 
     }
     let mut random = Random(7);
     let weights: Vec<f64> = (0..rows).map(|_| [0.0, 0.5, 1.0, 1.0, 3.0][(5.0 * random.uniform()) as usize]).collect();
-    let settings = Settings { loss: Some(loss), kernel: Some(kernel), bias: Some(bias), ..Settings::default() };
-    Problem::builder(x, y).weights(weights).settings(settings).c(c).build().unwrap()
+    let settings = Settings { loss: Some(loss), kernel: Some(kernel), ..Settings::default() };
+    Problem::builder(x, y).weights(weights).settings(settings).bias(bias).c(c).build().unwrap()
 }
 
 fn check_all(rows: usize, c: f64, tol: f64) {

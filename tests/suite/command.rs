@@ -15,7 +15,7 @@ pub fn without_gaps(summary: &str) -> String {
     summary.lines().map(line).collect::<Vec<_>>().join("\n")
 }
 
-fn as_table(rows: usize) -> String {
+pub fn as_table(rows: usize) -> String {
     let (x, y) = wavy(Task::Regression, rows, 3, 1);
     let lines = x.rows().zip(y).map(|(row, y)| format!("{},{},{},{y}\n", row.get(0), row.get(1), row.get(2)));
     "a,b,c,y\n".to_owned() + &lines.collect::<String>()
@@ -145,26 +145,11 @@ fn a_fit_out_of_time_is_marked_everywhere() {
     assert!(folder.run("fit data.csv -o model --tol 1e-30").out.contains("NOT CERTIFIED: the gap stopped falling"));
 }
 
-#[cfg(target_os = "linux")]
 #[test]
-fn ctrl_c_keeps_the_best_model_beside_a_certified_one() {
+fn labels_cannot_steer_the_terminal() {
     let folder = Folder::new();
-    folder.write("small.csv", as_table(20)).write("large.csv", as_table(20_000)).run("fit small.csv -o model").ok();
-    let certified = folder.read("model");
-    let mut command = folder.command("fit large.csv -o model -C 1e5 --tol 1e-30 --json --quiet");
-    let child = command.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::piped()).spawn().unwrap();
-    // A second of processor time is far past reading the file, and far short of the end.
-    let ticks = || -> u32 {
-        let stat = std::fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
-        assert_ne!(stat.split(' ').nth(2), Some("Z"), "the fit ended by itself");
-        stat.split(' ').nth(13).unwrap().parse().unwrap()
-    };
-    while ticks() < 100 {
-        std::thread::sleep(std::time::Duration::from_millis(20));
-    }
-    std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    let run = Run::from(child.wait_with_output().unwrap());
-    assert_eq!((run.status, &run.json()["stopped"]), (130, &json!("interrupted")));
-    assert_eq!(folder.read("model"), certified);
-    assert!(folder.read("model.interrupted").contains(r#""certified":false"#));
+    let rows: String = (0..12).map(|i| format!("{i},{}\n", ["a\u{1b}[2Jb", "c\u{202e}d"][i / 6])).collect();
+    let run = folder.write("data.csv", format!("x,y\u{7}\n{rows}")).run("fit data.csv -o model").ok();
+    assert!(run.out.contains("[2Jb"), "{}", run.out);
+    assert!(!(run.out + &run.err).contains(['\u{1b}', '\u{202e}', '\u{7}']));
 }

@@ -21,7 +21,8 @@ fn saved_forms_read_as_the_clean_table() {
     let each_line = |change: &dyn Fn(usize, &str) -> String| {
         CLEAN.lines().enumerate().map(|(k, line)| change(k, line) + "\n").collect::<String>()
     };
-    let forms: [(&str, Vec<u8>); 16] = [
+    let forms: [(&str, Vec<u8>); 17] = [
+        ("accents as separate marks", CLEAN.replace('ö', "o\u{308}").into()),
         ("semicolons and decimal commas", CLEAN.replace(',', ";").replace('.', ",").into()),
         ("semicolons and decimal points", CLEAN.replace(',', ";").into()),
         ("tabs", CLEAN.replace(',', "\t").into()),

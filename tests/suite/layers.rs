@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 const LAYERS: [&[&str]; 14] = [
     &["error"],
-    &["names", "numeric"],
+    &["memory", "names", "numeric"],
     &["data"],
     &["loss", "kernel", "bias"],
     &["problem"],

@@ -9,12 +9,16 @@ mod diagnostics;
 mod errata;
 mod explaining;
 mod extensions;
+#[cfg(target_os = "linux")]
+mod faults;
 mod files;
 mod findings;
 mod fitting;
+mod hard_numbers;
 mod laws;
 mod layers;
 mod libsvm;
+mod limits;
 mod losses;
 mod model_files;
 mod proof_notes;

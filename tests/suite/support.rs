@@ -159,6 +159,11 @@ impl Folder {
         command
     }
 
+    /// Runs a shell script in which `$0` is the command.
+    pub fn shell(&self, script: &str) -> Output {
+        self.program("sh", "-c").args([script, env!("CARGO_BIN_EXE_representer")]).output().unwrap()
+    }
+
     pub fn run(&self, line: &str) -> Run {
         self.command(line).output().unwrap().into()
     }

@@ -71,7 +71,7 @@ impl Audit<'_> {
 
     fn comparison(&self, shortfall: &Shortfall) -> Vec<String> {
         let Shortfall { optimum, stopped, excess, changed_predictions, largest_change, .. } = shortfall;
-        let [low, high] = [optimum.dual_objective(), optimum.objective()].map(|value| rounded(value, 9));
+        let [low, high] = [optimum.dual_objective(), optimum.objective()].map(|value| rounded(value, 7));
         let distance = match excess / optimum.objective() {
             _ if *excess <= 0.0 => "no better model was found".to_owned(),
             ratio if !ratio.is_finite() => format!("this model's objective is {} above it", rounded(*excess, 3)),

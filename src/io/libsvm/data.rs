@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Features, SparseRows, unusable};
 use crate::error::{Place, Result};
+use crate::io::limits::Limit;
 use crate::io::source::{Source, as_text, quoted, unreadable};
+use crate::memory::Growth;
 
 /// The largest index that LIBSVM itself reads.
 const MAX_INDEX: usize = i32::MAX as usize;
@@ -23,8 +25,10 @@ pub(in crate::io) fn is_libsvm(head: &[u8]) -> bool {
     let is_entry =
         |field: &str| field.split_once(':').is_some_and(|(index, _)| index == "qid" || index.parse::<u64>().is_ok());
     let text = String::from_utf8_lossy(head);
-    let mut lines =
-        text.lines().map(|line| fields(line).take(2).collect::<Vec<_>>()).filter(|fields| !fields.is_empty());
+    let mut lines = text
+        .split(['\n', '\r'])
+        .map(|line| fields(line).take(2).collect::<Vec<_>>())
+        .filter(|fields| !fields.is_empty());
     let is_label = |field: &str| field.replace(',', "").parse::<f64>().is_ok();
     // A line may hold a label alone, so the first one that holds more decides.
     lines.find(|fields| fields.len() > 1 || !is_label(fields[0])).is_some_and(|fields| match fields[..] {
@@ -61,13 +65,21 @@ impl Reader {
         &self.source.place
     }
 
-    /// The next rows, up to `limit` of them.
-    pub fn read(&mut self, limit: usize) -> Result<Lines> {
+    /// The next rows, up to the `limit`.
+    pub fn read(&mut self, limit: Limit) -> Result<Lines> {
         let (mut rows, mut labels, mut numbers) = (SparseRows::default(), Vec::new(), Vec::new());
         let (mut bytes, mut entries, mut has_index_zero, mut largest_index) = (Vec::new(), Vec::new(), false, 0);
-        while labels.len() < limit {
+        let mut growth = Growth::default();
+        while limit.allows(labels.len(), rows.bytes()) {
+            growth.reach(rows.bytes() + 32 * labels.len(), || format!("reading {}", self.place()))?;
             bytes.clear();
-            if self.source.stream.read_until(b'\n', &mut bytes).map_err(|error| unreadable(self.place(), error))? == 0 {
+            if self
+                .source
+                .stream
+                .read_until(self.source.line_end, &mut bytes)
+                .map_err(|error| unreadable(self.place(), error))?
+                == 0
+            {
                 break;
             }
             self.line += 1;

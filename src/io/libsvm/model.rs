@@ -39,7 +39,9 @@ impl LibsvmModel {
     /// Fails on a damaged file, on flags that contradict it, and on ν, one-class and sigmoid models.
     pub fn from_text(name: &str, text: &str, flags: &LibsvmFlags) -> Result<Self> {
         let place = Place::file(name);
-        let mut lines = (1..).zip(text.lines()).filter(|(_, text)| !text.trim_ascii().is_empty());
+        let mut lines = (1..)
+            .zip(text.split(if text.contains('\n') { '\n' } else { '\r' }))
+            .filter(|(_, text)| !text.trim_ascii().is_empty());
         let header = Header::read(&place, &mut lines)?;
         let (task, kernel) = (header.task(flags)?, header.kernel(flags)?);
         let n_classes = if task == Task::Regression { 2 } else { header.counts("nr_class", 1)?[0] as usize };

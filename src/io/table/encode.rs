@@ -5,6 +5,7 @@ use super::numbers::parse;
 use super::schema::{Kind, TableSchema};
 use crate::data::{Features, SparseRows, unusable};
 use crate::error::{Error, Result};
+use crate::io::limits::Limit;
 use crate::io::source::{Source, quoted};
 use crate::io::{DataOptions, Missing, Unseen};
 
@@ -167,7 +168,7 @@ impl Encoder {
     }
 
     /// The features of the next usable rows, those rows' lines, and for each row whether it is usable.
-    pub fn read(&mut self, limit: usize) -> Result<(Features, Vec<u64>, Vec<bool>)> {
+    pub fn read(&mut self, limit: Limit) -> Result<(Features, Vec<u64>, Vec<bool>)> {
         let cells = self.reader.read(limit)?;
         let view = View { reader: &self.reader, cells: &cells, missing_marks: &self.schema.missing_marks };
         let rows = view.usable_rows((0..cells.len()).collect(), &self.positions, self.schema.missing)?;

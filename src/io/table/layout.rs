@@ -1,5 +1,9 @@
 //! Finds a table's delimiter, title and header from its first lines.
 
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
 use super::numbers::parse;
 use crate::io::Decimal;
 
@@ -14,9 +18,14 @@ pub(super) struct Layout {
     pub width: usize,
 }
 
+/// How many cells the widest of these lines can have.
+pub(super) fn most_cells(head: &[u8], line_end: u8) -> usize {
+    let cells = |line: &[u8]| DELIMITERS.map(|delimiter| 1 + line.iter().filter(|&&byte| byte == delimiter).count());
+    head.split(|&byte| byte == line_end).flat_map(cells).max().unwrap_or(0)
+}
+
 impl Layout {
-    pub fn of(head: &[u8]) -> Self {
-        let line_end = if head.contains(&b'\r') && !head.trim_ascii_end().contains(&b'\n') { b'\r' } else { b'\n' };
+    pub fn of(head: &[u8], line_end: u8) -> Self {
         let candidate = |delimiter: u8| {
             let layout = Self { delimiter, line_end, width: 1 };
             let mut widths: Vec<usize> = layout.sample(head).iter().map(Vec::len).filter(|&width| width > 1).collect();
@@ -45,7 +54,7 @@ impl Layout {
     /// The rows of `head` that are not blank.
     pub fn sample(self, head: &[u8]) -> Vec<Vec<String>> {
         let tidied = |record: csv::ByteRecord| {
-            record.iter().map(|cell| tidy(&String::from_utf8_lossy(cell)).to_owned()).collect()
+            record.iter().map(|cell| composed(tidy(&String::from_utf8_lossy(cell))).into_owned()).collect()
         };
         let rows = self.reader(head).into_byte_records().map_while(Result::ok).map(tidied);
         rows.filter(|row: &Vec<String>| row.iter().any(|cell| !cell.is_empty())).take(200).collect()
@@ -65,6 +74,11 @@ pub(super) fn tidy(cell: &str) -> &str {
     let trimmed = cell.trim();
     let unquoted = || trimmed.strip_prefix('"')?.strip_suffix('"');
     if cell.starts_with(' ') { unquoted().unwrap_or(trimmed) } else { trimmed }
+}
+
+/// An accent can be part of its letter or follow it, and the two look the same.
+pub(super) fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
 }
 
 fn is_number(cell: &str) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
+use unicode_normalization::UnicodeNormalization;
 
 use super::cells::Reader;
 use super::encode::{View, by_name};
@@ -10,6 +11,7 @@ use super::numbers::looks_numeric;
 use super::schema::{Column, Kind, TableSchema, default_missing_marks};
 use crate::data::statistics;
 use crate::error::{Place, Result};
+use crate::io::limits::Limit;
 use crate::io::source::{Source, quoted};
 use crate::io::{DataOptions, Dataset, Missing, Origin, Schema};
 use crate::numeric::gather;
@@ -18,6 +20,8 @@ use crate::numeric::gather;
 const MANY_CATEGORIES: usize = 1000;
 /// So must one with more than this, if most rows have a category to themselves.
 const FEW_CATEGORIES: usize = 20;
+/// More than this are pointed out.
+const NOTED_CATEGORIES: usize = 50;
 
 struct Roles {
     target: usize,
@@ -36,7 +40,7 @@ pub(in crate::io) fn read_training(
     let given_names = options.target.iter().chain(&options.weight).map(String::as_str);
     let known_names: Vec<&str> = given_names.filter(|name| name.parse::<f64>().is_err()).collect();
     let mut reader = Reader::new(source, options, &known_names)?;
-    let cells = reader.read(usize::MAX)?;
+    let cells = reader.read(Limit::NONE)?;
     if cells.len() == 0 {
         return Err(reader.place.error("the table has no rows below its header"));
     }
@@ -84,6 +88,13 @@ pub(in crate::io) fn read_training(
     for Column { name, kind } in &schema.columns {
         if let Kind::Text { categories, .. } = kind {
             notes.extend(note_on_spelling(name, categories.iter().map(String::as_str)));
+            notes.extend((categories.len() > NOTED_CATEGORIES && known.is_none()).then(|| {
+                format!(
+                    "the column {} makes {} features, one for each of its texts; --drop leaves it out",
+                    quoted(name),
+                    categories.len()
+                )
+            }));
         }
     }
     let x = view.encode(&schema, &roles.features, &rows, None)?;
@@ -164,8 +175,9 @@ fn usable_rows(view: View<'_>, roles: &Roles, missing: Missing, notes: &mut Vec<
 /// Points out two categories that may be one, typed in two ways.
 fn note_on_spelling<'a>(column: &str, mut categories: impl Iterator<Item = &'a str>) -> Option<String> {
     let mut seen = BTreeMap::new();
-    let (one, other) =
-        categories.find_map(|text| Some((seen.insert(text.trim_end_matches('.').to_lowercase(), text)?, text)))?;
+    let (one, other) = categories.find_map(|text| {
+        Some((seen.insert(text.trim_end_matches('.').nfkc().collect::<String>().to_lowercase(), text)?, text))
+    })?;
     Some(format!("in the column {}, {} and {} count as different", quoted(column), quoted(one), quoted(other)))
 }
 

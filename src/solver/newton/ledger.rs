@@ -48,6 +48,14 @@ impl<'a> Ledger<'a> {
         state.rows.iter().zip(&state.a).for_each(|(&i, &a)| self.a[i] = a);
     }
 
+    /// The iterate as it is, feasible or not, for a start with the bias `b`.
+    pub fn current(&self, state: &Smoothed<'_>, b: &[f64]) -> Proposal {
+        let mut current = Proposal { a: self.a.clone(), b: b.to_vec() };
+        state.rows.iter().zip(&state.a).for_each(|(&i, &a)| current.a[i] = a);
+        self.context.part.span.move_bias(&mut current.b, &state.bias_step);
+        current
+    }
+
     /// The gap on the rows that may move, if making them feasible left `f` as it is.
     pub fn estimated_gap(&self, state: &Smoothed<'_>) -> f64 {
         self.gap(&state.rows, &state.a, &state.residuals)

@@ -67,7 +67,7 @@ pub(super) fn improve(context: Context<'_>, proposal: &mut Proposal, residuals: 
         state,
         schedule,
     };
-    newton.run();
+    newton.run(&proposal.b);
     newton.ledger.write_best(proposal);
 }
 
@@ -88,7 +88,7 @@ struct Newton<'a> {
 }
 
 impl Newton<'_> {
-    fn run(&mut self) {
+    fn run(&mut self, b: &[f64]) {
         let (Context { control, .. }, unit) = (self.context, self.context.part.unit);
         let (mut setbacks, mut last_move, mut forecast) = (0, f64::INFINITY, None);
         let mut image = self.state.image();
@@ -108,6 +108,7 @@ impl Newton<'_> {
             image = self.state.image();
             let Some(moved) = moved else { continue };
 
+            self.context.checkpoint(|| self.ledger.current(&self.state, b));
             let scale = self.ledger.scale(&self.state);
             let gap = self.ledger.estimated_gap(&self.state);
             control.report((gap / scale).min(1.0));

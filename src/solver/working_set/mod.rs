@@ -112,6 +112,7 @@ impl<'a> WorkingSets<'a> {
             {
                 break false;
             }
+            self.context.checkpoint(|| self.current(&proposal.b, survey.shift, penalty.as_ref()));
             self.drop_settled_rows(&survey);
             self.choose_set(&survey, penalty.as_ref());
             let (changed, steps) = self.solve_set(&survey);
@@ -120,13 +121,20 @@ impl<'a> WorkingSets<'a> {
             self.update_residuals(&changed, &steps, penalty.as_mut());
         };
 
-        proposal.a = self.variables.iter().map(|variable| variable.a).collect();
-        if let Some(penalty) = &penalty {
-            let mut step = vec![0.0; usize::from(part.span.has_constant)];
-            step.extend(&penalty.bias_step);
-            part.span.move_bias(&mut proposal.b, &step);
-        }
+        *proposal = self.current(&proposal.b, 0.0, penalty.as_ref());
         has_arrived && !is_warm_start
+    }
+
+    /// The coefficients, and the bias `b` after the penalty's steps and a `shift` of its constant.
+    fn current(&self, b: &[f64], shift: f64, penalty: Option<&Penalty<'_>>) -> Proposal {
+        let (span, mut b) = (&self.context.part.span, b.to_vec());
+        b.iter_mut().take(usize::from(span.has_constant)).for_each(|constant| *constant += shift);
+        if let Some(penalty) = penalty {
+            let mut step = vec![0.0; usize::from(span.has_constant)];
+            step.extend(&penalty.bias_step);
+            span.move_bias(&mut b, &step);
+        }
+        Proposal { a: self.variables.iter().map(|variable| variable.a).collect(), b }
     }
 
     /// After a round that gained little, drops fewer rows. Returns false if that was tried enough.

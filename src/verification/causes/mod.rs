@@ -129,15 +129,16 @@ impl Evidence<'_> {
 
 /// The causes for one machine, whose `certificate` is for the model as it was saved.
 pub(super) fn find(examination: &Examination<'_>, index: usize, certificate: &Certificate) -> Vec<Cause> {
-    let (part, Placement { a, strays, restored, is_shared, unmatched, .. }) = examination.place(index);
+    let (part, placement) = examination.place(index);
+    let Placement { restored, is_shared, unmatched, .. } = placement.clone();
     if !unmatched.is_empty() {
         return vec![Cause::WrongData { unmatched: unmatched.len(), contradicting: 0 }];
     }
     let dual = repaired(&part, &restored);
-    let trained = examination.check(&part, &restored, &[], dual.clone());
+    let trained = examination.check(&part, &placement.as_trained(), dual.clone());
     let mut causes = Vec::new();
     if (certificate.objective() - trained.certificate().objective()).abs() > 0.1 * certificate.gap() {
-        let saved = examination.check(&part, &a, &strays, dual);
+        let saved = examination.check(&part, &placement, dual);
         let changes: Vec<f64> =
             saved.residuals().iter().zip(trained.residuals()).map(|(one, other)| one - other).collect();
         causes.push(Cause::RoundedSupportVectors { change: max_abs(&changes) });
