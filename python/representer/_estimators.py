@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _representer as _core
 from ._certificate import Certificate
-from ._fitting import DEFAULT_TOL, Choices, Run, Saving, Subject
+from ._conventions import dense
+from ._fitting import DEFAULT_TOL, Choices, Run, Saving, Subject, all_or_nothing
 from ._input import Array, Data, Labels, MatrixLike, Rows, floats, from_matrix, to_matrix
 from ._validation import check_parameters, classes_of, new_rows, training_data
 
@@ -55,6 +56,16 @@ class KernelMachine(Saving, BaseEstimator):
 
     def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit and certify. A weight of k counts as k copies of the row."""
+        with all_or_nothing(self):
+            run = self._fit(X, y, sample_weight)
+        for name in NUMBERS:
+            is_given = getattr(self, name, None) is not None or name in (getattr(self, "param_grid", None) or {})
+            if is_given and name not in self.parameters_:
+                warnings.warn(f"{name} does not apply to this loss and kernel, so it is ignored", stacklevel=2)
+        run.announce(self.certificate_)
+        return self
+
+    def _fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Run:
         check_parameters(self)
         self._remember_target(y)
         is_classifier = isinstance(self, ClassifierMixin)
@@ -69,11 +80,7 @@ class KernelMachine(Saving, BaseEstimator):
         data = Data.of(self._rows(X, training_rows), y, sample_weight, labels)
         model, figures = self._solve(data, self._choices(labels), run)
         self._adopt(model, Certificate(**figures), labels, training_rows)
-        for name in NUMBERS:
-            if getattr(self, name, None) is not None and name not in self.parameters_:
-                warnings.warn(f"{name} does not apply to this loss and kernel, so it is ignored", stacklevel=2)
-        run.announce(self.certificate_)
-        return self
+        return run
 
     def _solve(self, data: Data, choices: Choices, run: Run) -> tuple[_core.Model, dict[str, Any]]:
         start = getattr(self, "_model", None) if self.warm_start else None
@@ -89,10 +96,12 @@ class KernelMachine(Saving, BaseEstimator):
         weights = getattr(self, "class_weight", None)
         if isinstance(weights, str) and weights != "balanced":
             raise ValueError(f'class_weight must be "balanced", a dict or None, but it is {weights!r}')
+        if self.degree is not None and self.degree < 0:
+            raise ValueError(f"degree must be at least 1, but it is {self.degree}")
         return Choices(
             loss,
             "precomputed" if callable(self.kernel) else "polynomial" if self.kernel == "poly" else self.kernel,
-            None if callable(self.bias) else self.bias,
+            None if self._own_basis() else self.bias,
             {name: value for name in NUMBERS if (value := getattr(self, name, None)) is not None},
             balances_classes=weights == "balanced",
             class_weights=labels.weighed(weights) if labels and isinstance(weights, Mapping) else [],
@@ -103,9 +112,10 @@ class KernelMachine(Saving, BaseEstimator):
         columns = (description["data"] or {}).get("columns", [])
         self._model, self._labels, self._training_rows = model, labels, rows
         self._has_text_columns = any(column["kind"] == "text" for column in columns)
+        self._fills_gaps = (description["data"] or {}).get("missing") == "impute"
         self.certificate_, self.parameters_ = certificate, description["parameters"]
         self.support_ = model.support_rows().astype(np.intp)
-        if callable(self.bias):
+        if self._own_basis():
             self.parameters_["bias"] = self.bias
         if labels is not None:
             self.classes_ = labels.classes
@@ -142,10 +152,16 @@ class KernelMachine(Saving, BaseEstimator):
             raise AttributeError("a bias of your own has no intercept; see bias_coef_")
         return np.asarray(self.bias_coef_[:, :1].sum(axis=1))
 
+    def _own_basis(self) -> Callable[[MatrixLike], ArrayLike] | None:
+        # With a callable kernel the core never sees the features.
+        if self.bias == "linear" and callable(self.kernel):
+            return lambda X: np.c_[np.ones(X.shape[0]), dense(X)]
+        return self.bias if callable(self.bias) else None
+
     def _rows(self, X: MatrixLike, training_rows: MatrixLike) -> Rows:
         basis = None
-        if callable(self.bias):
-            basis = floats(check_array(self.bias(X), ensure_2d=False, input_name="the bias"))
+        if own_basis := self._own_basis():
+            basis = floats(check_array(own_basis(X), ensure_2d=False, input_name="the bias"))
             if len(basis) != X.shape[0]:
                 raise ValueError(f"the bias gave {len(basis)} rows of values for {X.shape[0]} rows of X")
             basis = basis.reshape(len(basis), -1)
@@ -158,12 +174,14 @@ class KernelMachine(Saving, BaseEstimator):
 
     def _new_rows(self, X: MatrixLike) -> Rows:
         check_is_fitted(self)
-        if not self._has_text_columns:
-            X = new_rows(self, X)
-        elif hasattr(X, "to_csv"):
-            X = sparse.vstack([sparse.csr_array(from_matrix(x)) for x in self._model.encode(X.to_csv().encode())])
-        else:
+        if hasattr(X, "to_csv") and (self._has_text_columns or (self._fills_gaps and X.isna().any(axis=None))):
+            # Row numbers keep a row of empty cells from passing for a blank line.
+            batches = self._model.encode(X.reset_index(drop=True).to_csv().encode())
+            X = sparse.vstack([sparse.csr_array(from_matrix(batch)) for batch in batches])
+        elif self._has_text_columns:
             raise TypeError("this model was fitted on a table with text columns, so X must be a pandas DataFrame")
+        else:
+            X = new_rows(self, X)
         return self._rows(X, self._training_rows)
 
     def _evaluate(self, output: Literal["prediction", "decision", "probability"], X: MatrixLike) -> Array:

@@ -1,7 +1,8 @@
 """What every estimator hands to the core, and what it does with the answer."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, Self, TypeAlias
@@ -58,7 +59,7 @@ class Run:
         """Tells of the result. A `note` is a warning even if the fit is certified."""
         if self.report:
             self.report(certificate)
-        remedies = {"time-limit": "Raise time_limit", "stalled": "Scale the features, lower C"}
+        remedies = {"time-limit": "Raise time_limit", "stalled": "Scale the features, regularise more"}
         if not certificate.certified:
             remedy = remedies.get(certificate.stopped or "", "Allow more iterations")
             note = f"{note} The fit ended early ({certificate.stopped}). {certificate} {remedy}, or raise tol."
@@ -78,6 +79,17 @@ class Subject:
     def of(cls, model: Model, rows: Rows, y: ArrayLike, weights: ArrayLike | None, labels: Labels | None) -> Self:
         targets = column_or_1d(y)
         return cls(model, Data.of(rows, labels.encode(targets) if labels else targets, weights, labels), labels)
+
+
+@contextmanager
+def all_or_nothing(estimator: object) -> Iterator[None]:
+    """A fit that fails leaves the estimator as it was."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        estimator.__dict__ = before
+        raise
 
 
 class Saving:

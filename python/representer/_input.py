@@ -98,7 +98,9 @@ class Labels:
         """A label that is absent is an error, unless every class has a weight, as in a fold that lacks one."""
         classes = self.classes.tolist()
         pairs = [
-            (number, weights[label]) for number, label in zip(self.numbers, classes, strict=True) if label in weights
+            (number, float(weights[label]))
+            for number, label in zip(self.numbers, classes, strict=True)
+            if label in weights
         ]
         if len(pairs) < min(len(weights), len(classes)):
             raise ValueError(

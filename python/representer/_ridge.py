@@ -13,7 +13,7 @@ from . import _representer as _core
 from ._certificate import Certificate
 from ._conventions import dense, kernel_of, ridge_models
 from ._estimators import Kernel
-from ._fitting import DEFAULT_TOL, Choices, Run, Saving, Subject
+from ._fitting import DEFAULT_TOL, Choices, Run, Saving, Subject, all_or_nothing
 from ._input import Array, Data, MatrixLike, Rows, floats, to_matrix
 from ._validation import check_parameters, new_rows, training_data
 
@@ -85,6 +85,12 @@ class KernelRidge(Saving, kernel_ridge.KernelRidge):
 
     def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit and certify each target."""
+        with all_or_nothing(self):
+            run = self._fit(X, y, sample_weight)
+        run.announce(self.certificate_)
+        return self
+
+    def _fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Run:
         check_parameters(self)
         self._remember_target(y)
         X, targets = training_data(self, X, y, multi_output=True, y_numeric=True)
@@ -97,18 +103,20 @@ class KernelRidge(Saving, kernel_ridge.KernelRidge):
             found[model.support_rows()] = model.machines()[0][2]
             models.append(model)
             certificates.append(Certificate(**figures))
-        self.dual_coef_, self.X_fit_ = coefficients.T.reshape(targets.shape), X
-        self.certificate_, self._cache = Certificate._of_targets(certificates), (models, self.dual_coef_)
-        run.announce(self.certificate_)
-        return self
+        # The models hold a copy of the rows, which must stay equal to these.
+        self.dual_coef_, self.X_fit_ = coefficients.T.reshape(targets.shape), X if name == "precomputed" else X.copy()
+        self.certificate_ = Certificate._of_targets(certificates)
+        self._cache = models, _kernel(self), self.dual_coef_.copy()
+        return run
 
     def __getstate__(self) -> dict[str, Any]:
         # The models only repeat the attributes.
         return {name: value for name, value in super().__getstate__().items() if name != "_cache"}
 
     def _current_models(self) -> list[_core.Model]:
-        if not hasattr(self, "_cache") or self._cache[1] is not self.dual_coef_:
-            self._cache = _models(self), self.dual_coef_
+        _, kernel, coefficients = getattr(self, "_cache", (None, None, np.empty(0)))
+        if kernel != _kernel(self) or not np.array_equal(coefficients, self.dual_coef_):
+            self._cache = _models(self), _kernel(self), self.dual_coef_.copy()
         return self._cache[0]
 
     def predict(self, X: MatrixLike) -> Array:

@@ -20,12 +20,12 @@ from . import _representer as _core
 from ._certificate import Certificate
 from ._conventions import dense, kernel_of, pairs, svm_attributes, svm_model
 from ._estimators import ClassWeight, Kernel
-from ._fitting import DEFAULT_TOL, Choices, Run, Saving, Subject
+from ._fitting import DEFAULT_TOL, Choices, Run, Saving, Subject, all_or_nothing
 from ._input import Array, Data, Labels, MatrixLike, Rows, row_weights, to_matrix
 from ._validation import check_parameters, classes_of, new_rows, training_data
 
 # What the model is built from. Replacing one of them changes the predictions, as in scikit-learn.
-SOURCES = ("_dual_coef_", "_intercept_", "support_vectors_")
+SOURCES = ("_dual_coef_", "_intercept_", "support_vectors_", "kernel", "degree", "coef0")
 
 
 class _SupportVectorMachine(Saving, BaseEstimator):
@@ -33,6 +33,15 @@ class _SupportVectorMachine(Saving, BaseEstimator):
         """Fit and certify. A weight of k counts as k copies of the row, also in `gamma="scale"`."""
         check_parameters(self)
         self._refuse_probability()
+        with all_or_nothing(self):
+            run = self._fit(X, y, sample_weight)
+        if 0 <= self.max_iter <= self._num_iter.max():
+            self.fit_status_ = 1
+            self._warn_from_fit_status()
+        run.announce(self.certificate_)
+        return self
+
+    def _fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Run:
         self._remember_target(y)
         if sparse.issparse(X) and self.kernel == "precomputed":
             raise TypeError("Sparse precomputed kernels are not supported; pass X.toarray()")
@@ -55,12 +64,8 @@ class _SupportVectorMachine(Saving, BaseEstimator):
         self._adopt(model, X, codes, iterations)
         self.shape_fit_ = getattr(X, "shape", (len(targets),))
         self.certificate_ = Certificate(**figures)
-        is_cut_short = 0 <= self.max_iter <= max(iterations)
-        self.fit_status_ = int(is_cut_short or not self.certificate_.certified)
-        if is_cut_short:
-            self._warn_from_fit_status()
-        run.announce(self.certificate_)
-        return self
+        self.fit_status_ = int(not self.certificate_.certified)
+        return run
 
     def _refuse_probability(self) -> None:
         alternative = 'use CalibratedClassifierCV(SVC(), ensemble=False), or KernelClassifier(loss="logistic")'
@@ -138,7 +143,10 @@ class _SupportVectorMachine(Saving, BaseEstimator):
             self._cache = svm_model(self), sources
         return self._cache[0]
 
-    _model_to_save = _current_model
+    def _model_to_save(self) -> _core.Model:
+        if getattr(self, "break_ties", False) and len(self.classes_) > 2:
+            raise ValueError("a model file cannot hold break_ties=True; pickle the estimator")
+        return self._current_model()
 
     def _validate_for_predict(self, X: MatrixLike) -> MatrixLike:
         check_is_fitted(self)
@@ -184,7 +192,12 @@ def subject(estimator: Any, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLik
     """For an SVC or SVR of ours or of scikit-learn's."""
     check_is_fitted(estimator)
     X = estimator._compute_kernel(X) if callable(estimator.kernel) else new_rows(estimator, X)
-    costs = np.outer(np.unique(row_weights(sample_weight, X.shape[0])), getattr(estimator, "class_weight_", [1.0]))
+    weights = row_weights(sample_weight, X.shape[0])
+    if not (isinstance(estimator, _SupportVectorMachine) or estimator.support_vectors_.shape[0] or weights.all()):
+        raise ValueError(
+            "under zero weights scikit-learn misnumbers the support rows of a kernel matrix; drop those rows and refit"
+        )
+    costs = np.outer(np.unique(weights), getattr(estimator, "class_weight_", [1.0]))
     model = svm_model(estimator, costs[costs > 0].min(initial=1))
     labels = Labels.of(estimator.classes_) if isinstance(estimator, svm.SVC) else None
     return Subject.of(model, Rows(to_matrix(X)), y, sample_weight, labels)

@@ -29,6 +29,13 @@ def _numbers(name: str, values: Iterable[float]) -> list[float]:
         raise ValueError(f"param_grid takes lists of numbers, but its {name} is {values!r}") from None
 
 
+def _untried(model: _core.Model, n_rows: int) -> dict[str, Any]:
+    """Stands for the trials of a search that ended before its first."""
+    in_force = json.loads(model.description())["parameters"]
+    parameters = {name: in_force[name] for name in FIXED_BY_A_VALUE if name in in_force}
+    return {"parameters": parameters, "rows": n_rows, "score": None, "df": None, "validation": None, "chosen": True}
+
+
 class Tuned(KernelMachine):
     """A search in place of one fit."""
 
@@ -42,12 +49,14 @@ class Tuned(KernelMachine):
     def _solve(self, data: Data, choices: Choices, run: Run) -> tuple[_core.Model, dict[str, Any]]:
         listed = {name: _numbers(name, values) for name, values in (self.param_grid or {}).items()}
         fixed = {name: [value] for name, value in choices.parameters.items() if name in FIXED_BY_A_VALUE}
+        if both := [name for name in listed if name in choices.parameters]:
+            raise ValueError(f"{both[0]} has a value, and is in param_grid too; give one of the two")
         firsts = {name: values[0] for name, values in listed.items() if values}
         choices = replace(choices, parameters=choices.parameters | firsts)
         df_cost = getattr(self, "df_cost", 1.0)
         model, figures, text = _core.tune(data, choices, run, self.criterion, df_cost, list((fixed | listed).items()))
         search = json.loads(text)
-        self._record(search["trials"])
+        self._record(search["trials"] or [_untried(model, len(data.y))])
         self.validation_ = search["validation"]
         if search["stopped"]:
             message = f"the search ended early ({search['stopped']}), so these settings are only the best so far"

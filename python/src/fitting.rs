@@ -5,12 +5,12 @@ use representer::io::{Record, SavedModel};
 use representer::oracle::Solver;
 use representer::problem::ClassWeights;
 use representer::tune::Search;
-use representer::{Certified, FitError, Problem, Settings};
+use representer::{Certified, FitError, Options, Problem, Settings};
 use serde_json::json;
 
 use crate::arrays::Data;
 use crate::errors::Result;
-use crate::model::{Figures, Model};
+use crate::model::{Figures, Model, describe};
 use crate::running::Run;
 
 /// The problem to pose on some data.
@@ -112,10 +112,16 @@ pub(crate) fn tune(
     df_cost: f64,
     grid: Vec<(String, Vec<f64>)>,
 ) -> Result<(Model, Figures, String)> {
-    let grid = grid.into_iter().map(|(name, values)| Ok((name.parse()?, values))).collect::<Result<_>>()?;
-    let search = Search { criterion: criterion.parse()?, df_cost, grid, wants_df: false };
-    let work = move |options: &_| {
-        let tuning = choices.pose(data)?.tune(&search, options)?;
+    let criterion = criterion.parse()?;
+    let work = move |options: &Options| {
+        let problem = choices.pose(data)?;
+        let in_force = json!(describe(problem.formulation(), 0.0)?.parameters);
+        let mut search = Search { criterion, df_cost, grid: Vec::new(), wants_df: false };
+        for (name, values) in grid {
+            let axis = (name.parse()?, values);
+            search.grid.extend(in_force.get(name).map(|_| axis));
+        }
+        let tuning = problem.tune(&search, options)?;
         let record = json!({ "trials": tuning.trials, "validation": tuning.validation, "on_edge": tuning.on_edge, "stopped": tuning.stopped });
         let (model, figures) = keep(tuning.fit)?;
         Ok((model, figures, record.to_string()))

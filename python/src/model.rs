@@ -60,11 +60,14 @@ impl Figures {
     }
 }
 
+pub(crate) fn describe(formulation: &Formulation, tol: f64) -> Result<Description> {
+    let bias = Arc::new(formulation.bias.spec().unwrap_or(Bias::None));
+    Ok(Description::of(&Formulation { bias, ..formulation.clone() }, tol)?)
+}
+
 impl Model {
     pub fn fitted(model: representer::Model, tol: f64) -> Result<Self> {
-        let bias = Arc::new(model.formulation().bias.spec().unwrap_or(Bias::None));
-        let description = Description::of(&Formulation { bias, ..model.formulation().clone() }, tol)?;
-        Ok(Self { model: Arc::new(model), description })
+        Ok(Self { description: describe(model.formulation(), tol)?, model: Arc::new(model) })
     }
 
     /// The model, with a user's basis as it is on these rows.

@@ -161,3 +161,39 @@ def test_a_parameter_that_does_not_apply_draws_a_warning(wavy):
 def test_bad_settings_give_a_value_error_that_names_them(wavy, estimator, message):
     with pytest.raises(ValueError, match=message):
         estimator.fit(*wavy(classes=2))
+
+
+def test_a_linear_bias_under_a_callable_kernel_is_linear_in_the_features(wavy):
+    (X, y), (new, _) = wavy(), wavy(seed=1)
+    called = r.KernelRegressor(kernel=rbf_kernel, bias="linear").fit(X, y)
+    named = r.KernelRegressor(gamma=1 / 3, bias="linear").fit(X, y)
+    assert_allclose(pickle.loads(pickle.dumps(called)).predict(new), named.predict(new), atol=1e-8)
+    with pytest.raises(ValueError, match="linear bias"):
+        r.KernelRegressor(kernel="precomputed", bias="linear").fit(rbf_kernel(X), y)
+
+
+@pytest.mark.parametrize("kind", [r.SVC, r.KernelRidge, r.KernelClassifier, r.KernelRegressor])
+def test_a_failed_refit_changes_nothing(wavy, kind):
+    X, y = wavy(classes=2)
+    frame = pd.DataFrame(X, columns=["a", "b", "c"])
+    model = kind().fit(frame, y)
+    before = model.predict(frame)
+    with pytest.raises(ValueError, match="weight"):
+        model.fit(frame.iloc[:, ::-1], y + 5, sample_weight=np.r_[-1, np.ones(len(y) - 1)])
+    assert_array_equal(model.predict(frame), before)
+
+
+@pytest.mark.parametrize("kind", [r.KernelRegressorCV, r.KernelClassifierCV])
+def test_a_search_with_no_time_for_a_trial_still_gives_a_model(wavy, kind):
+    X, y = wavy(classes=2)
+    with pytest.warns(ConvergenceWarning):
+        model = kind(time_limit=1e-9).fit(X, y)
+    assert model.best_params_["C"] == model.parameters_["C"] and len(model.predict(X)) == len(y)
+
+
+def test_a_search_ignores_what_does_not_apply_and_refuses_what_conflicts(wavy):
+    for unused in ({"gamma": 1}, {"param_grid": {"gamma": [1, 2]}}):
+        with pytest.warns(UserWarning, match="gamma does not apply"):
+            assert r.KernelRegressorCV(kernel="linear", **unused).fit(*wavy()).certificate_.certified
+    with pytest.raises(ValueError, match="C has a value"):
+        r.KernelRegressorCV(C=5, param_grid={"C": [1, 2]}).fit(*wavy())

@@ -76,3 +76,26 @@ def test_the_wheel_has_the_command_and_type_hints():
     assert Path(r.__file__).with_name("py.typed").exists()
     probe = "import representer, sys; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", probe]).returncode == 0
+
+
+def test_a_changed_ridge_predicts_as_its_copy_does(wavy):
+    (X, y), (new, _) = wavy(), wavy(seed=1)
+    model = r.KernelRidge(kernel="rbf").fit(X, y)
+    for change in (lambda: X.fill(0), lambda: model.set_params(gamma=5), lambda: model.dual_coef_.__imul__(2)):
+        change()
+        assert_allclose(model.predict(new), pickle.loads(pickle.dumps(model)).predict(new), atol=1e-12)
+
+
+def test_a_rule_for_ties_is_not_dropped_from_a_file(wavy, tmp_path):
+    with pytest.raises(ValueError, match="break_ties"):
+        r.SVC(break_ties=True).fit(*wavy(classes=3)).save(tmp_path / "model")
+
+
+def test_a_model_that_fills_gaps_does_so_in_a_frame_whatever_its_index(wavy, command, tmp_path):
+    X, y = wavy()
+    X[3, 1] = X[5] = np.nan
+    frame = pd.DataFrame(X, columns=["a", "b", "c"])
+    frame.assign(y=y).to_csv(tmp_path / "data.csv", index=False)
+    command("fit", "data.csv", "--missing", "impute", "-o", "model")
+    expected = pd.read_csv(io.StringIO(command("predict", "model", "data.csv")))["prediction"]
+    assert_allclose(r.load(tmp_path / "model").predict(frame.set_index("a", drop=False)), expected, atol=1e-10)

@@ -54,7 +54,7 @@ def test_other_threads_run_during_a_fit(wavy):
             worker.join(0.001)
     finally:
         sys.setswitchinterval(interval)
-    assert "fit" in inside
+    assert "_fit" in inside
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
