@@ -30,10 +30,10 @@ fn uniform(seed: u64) -> f64 {
     (scramble(seed) >> 11) as f64 / (1_u64 << 52) as f64 - 1.0
 }
 
-/// Row `i` depends on the seed and on `i % 23` alone, so that some rows are equal.
+/// Row `i` depends on the seed and on `i % 53` alone, so that some rows are equal.
 fn features(rows: usize, columns: usize, density: f64, offset: f64, seed: u64) -> Features {
     let value = |i: usize, k: usize| {
-        let seed = scramble(seed) ^ ((i % 23 * 1000 + k) as u64);
+        let seed = scramble(seed) ^ ((i % 53 * 1000 + k) as u64);
         if uniform(!seed).abs() < density { offset + 2.0 * uniform(seed) } else { 0.0 }
     };
     if density == 1.0 {
@@ -54,8 +54,8 @@ proptest! {
     #[test]
     fn fast_forms_keep_within_their_error_bounds(
         spec in kernels(),
-        (n_rows, n_centres) in (1..140_usize, 1..70_usize),
-        (width, density) in prop_oneof![(1..20_usize, Just(1.0)), (1..40_usize, Just(0.4)), (300..600_usize, Just(0.02))],
+        (n_rows, n_centres) in prop_oneof![9 => (1..140_usize, 1..70_usize), 1 => (1..20_usize, 500..1100_usize)],
+        (width, density) in prop_oneof![(1..20_usize, Just(1.0)), (1..40_usize, Just(0.4)), (300..600_usize, Just(0.02)), (100..200_usize, 0.3..1.0), (600..900_usize, 0.0..0.2)],
         offset in prop_oneof![3 => Just(0.0), 1 => Just(1.7e9)],
         seeds in (0..2_u64, 0..2_u64),
     ) {
@@ -126,9 +126,9 @@ fn the_spline_product_matches_the_formula_inside_and_outside_its_range() {
 
 #[test]
 fn a_shared_matrix_serves_any_part_whether_it_is_stored_or_not() {
-    let (x, y): (_, Vec<f64>) = (features(60, 40, 1.0, 0.0, 0), (0..60).map(|i| f64::from(i % 23 % 3)).collect());
+    let (x, y): (_, Vec<f64>) = (features(60, 40, 1.0, 0.0, 0), (0..60).map(|i| f64::from(i % 53 % 3)).collect());
     let problem = crate::problem::Problem::builder(x, y).loss(crate::loss::Piecewise::hinge()).build().unwrap();
-    let (distinct, rest) = (super::DistinctRows::new(&problem), problem.without(&[0, 5, 23, 46]).unwrap());
+    let (distinct, rest) = (super::DistinctRows::new(&problem), problem.without(&[0, 5, 53, 46]).unwrap());
     let part = rest.part(1);
     let (own, rows) = (between(part.kernel, part.rows(), part.centres()), (0..part.len()).collect::<Vec<_>>());
     for memory in [0, 1 << 20] {

@@ -1,5 +1,6 @@
 //! The built-in kernels with vector instructions, chosen at run time.
 
+mod centres;
 mod points;
 mod real;
 mod recipe;
@@ -13,10 +14,11 @@ use rayon::prelude::*;
 use super::pointwise::Pointwise;
 use super::{Block, Gram, Precision, Product, rows_per_task};
 use crate::numeric::{gather, max_abs};
+use centres::{Centres, Layout};
 use points::{Frame, Points};
 pub(crate) use real::Real;
 use recipe::{Metric, Recipe};
-use tile::{Centres, Tile, splat_line};
+use tile::{Tile, splat_line};
 
 /// A product adds this many terms plainly before it compensates.
 const SUM_BLOCK: usize = 32;
@@ -31,6 +33,7 @@ pub(super) struct Tiled<'a> {
     recipe: Recipe,
     width: usize,
     centres: Points,
+    layout: Layout,
     /// `None` where the rows are the centres.
     rows: Option<Points>,
 }
@@ -49,7 +52,8 @@ impl<'a> Tiled<'a> {
         }
         let (centres, width) = (frame.place(plain.centres), frame.width());
         let rows = (!plain.rows.is_same(plain.centres)).then(|| frame.place(plain.rows));
-        Some(Self { plain, level, recipe: recipe.suited_to(&centres, width), width, centres, rows })
+        let recipe = recipe.suited_to(&centres, width);
+        Some(Self { plain, level, recipe, width, layout: Layout::new(&centres, recipe.metric, width), centres, rows })
     }
 
     /// `γ·∂K/∂γ` in place of a kernel of the distance, for products without a bound.
@@ -61,8 +65,8 @@ impl<'a> Tiled<'a> {
         self.rows.as_ref().unwrap_or(&self.centres)
     }
 
-    fn pack<T: Real>(&self, columns: &[usize]) -> Centres<T> {
-        Centres::new(&self.centres, columns, self.recipe.metric, self.width)
+    fn pack<T: Real>(&self, columns: &[usize]) -> Centres<'_, T> {
+        Centres::new(&self.centres, columns, self.recipe.metric, &self.layout)
     }
 
     fn fill<T: Real>(&self, rows: &[usize], columns: &[usize], out: MatMut<'_, T>) {
@@ -73,15 +77,15 @@ impl<'a> Tiled<'a> {
     }
 
     #[inline(always)]
-    fn fill_rows<T: Real, S: Simd>(&self, simd: S, rows: &[usize], centres: &Centres<T>, mut out: MatMut<'_, T>) {
+    fn fill_rows<T: Real, S: Simd>(&self, simd: S, rows: &[usize], centres: &Centres<'_, T>, mut out: MatMut<'_, T>) {
         let (height, lanes) = (Tile::<T, S>::ROWS, Tile::<T, S>::LANES);
-        let mut tile = Tile::new(simd, self.recipe, self.width);
+        let mut tile = Tile::new(simd, self.recipe, self.width, centres);
         for (index, rows) in rows.chunks(height).enumerate() {
             tile.load(self.row_points(), rows);
             for j in 0..centres.len() {
                 let column = out.as_mut().col_mut(j).subrows_mut(index * height, rows.len());
                 let column = column.try_as_col_major_mut().expect("blocks have contiguous columns").as_slice_mut();
-                let values = tile.kernel(centres, j);
+                let values = tile.kernel(j);
                 if column.len() == height {
                     for (out, vector) in column.chunks_exact_mut(lanes).zip(values) {
                         vector.store_slice(out);
@@ -113,12 +117,12 @@ impl<'a> Tiled<'a> {
         &self,
         simd: S,
         rows: &[usize],
-        centres: &Centres<T>,
+        centres: &Centres<'_, T>,
         coefficients: &[T],
         out: &mut [f64],
     ) {
         let (height, lanes) = (Tile::<T, S>::ROWS, Tile::<T, S>::LANES);
-        let mut tile = Tile::new(simd, self.recipe, self.width);
+        let mut tile = Tile::new(simd, self.recipe, self.width, centres);
         let zeros = splat_line(simd, T::default());
         for (rows, out) in rows.chunks(height).zip(out.chunks_mut(height)) {
             tile.load(self.row_points(), rows);
@@ -126,7 +130,7 @@ impl<'a> Tiled<'a> {
             for (block, coefficients) in coefficients.chunks(SUM_BLOCK).enumerate() {
                 let mut sums = zeros;
                 for (offset, &a) in coefficients.iter().enumerate() {
-                    let values = tile.kernel(centres, block * SUM_BLOCK + offset);
+                    let values = tile.kernel(block * SUM_BLOCK + offset);
                     for k in 0..sums.len() {
                         sums[k] = values[k].mul_add(a, sums[k]);
                     }

@@ -5,6 +5,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::centres::{Centres, STAGE};
 use super::points::Points;
 use super::real::{Decay, Real, Vector};
 use super::recipe::{Metric, Profile, Recipe};
@@ -23,39 +24,16 @@ pub(super) fn splat_line<T: Real, S: Simd>(simd: S, value: T) -> Line<T, S> {
     [Vector::<T, S>::splat(simd, value); VECTORS]
 }
 
-/// The centres of one call, in the precision and the form that the loop reads.
-pub(super) struct Centres<T> {
-    entries: Vec<(u32, T)>,
-    starts: Vec<usize>,
-    initial: Vec<T>,
+/// A row's value in a rare column, and the centres still to come that share the column.
+struct Meeting<'a, T> {
+    centres: &'a [(u32, T)],
+    row: u32,
+    value: T,
 }
 
-impl<T: Real> Centres<T> {
-    pub fn new(points: &Points, columns: &[usize], metric: Metric, width: usize) -> Self {
-        let is_expanded = metric == Metric::ExpandedSquares;
-        let factor = if is_expanded { -2.0 } else { 1.0 };
-        let (mut entries, mut starts) = (Vec::new(), vec![0]);
-        for &j in columns {
-            if metric.is_direct() {
-                let start = entries.len();
-                entries.extend((0..width as u32).map(|position| (position, T::default())));
-                points.entries(j).for_each(|(position, value)| entries[start + position as usize].1 = T::of(value));
-            } else {
-                entries.extend(points.entries(j).map(|(position, value)| (position, T::of(factor * value))));
-            }
-            starts.push(entries.len());
-        }
-        let initial = columns.iter().map(|&j| T::of(if is_expanded { points.norms[j] } else { 0.0 })).collect();
-        Self { entries, starts, initial }
-    }
-
-    pub fn len(&self) -> usize {
-        self.initial.len()
-    }
-}
-
-pub(super) struct Tile<T: Real, S: Simd> {
+pub(super) struct Tile<'a, T: Real, S: Simd> {
     simd: S,
+    centres: &'a Centres<'a, T>,
     recipe: Recipe,
     decay: Decay<T>,
     /// Line 0 is all zeros, and stands for every column that the tile does not use.
@@ -63,6 +41,9 @@ pub(super) struct Tile<T: Real, S: Simd> {
     line_of: Vec<u32>,
     positions_in_use: Vec<u32>,
     initial: Line<T, S>,
+    meetings: Vec<Meeting<'a, T>>,
+    /// The sums for the centres of the current stage.
+    staged: Vec<Line<T, S>>,
 }
 
 #[cold]
@@ -72,22 +53,25 @@ fn add_line<L: Copy>(lines: &mut Vec<L>, positions_in_use: &mut Vec<u32>, positi
     positions_in_use.len() as u32
 }
 
-impl<T: Real, S: Simd> Tile<T, S> {
+impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
     pub const LANES: usize = Vector::<T, S>::LEN;
     pub const ROWS: usize = VECTORS * Self::LANES;
 
     #[inline(always)]
-    pub fn new(simd: S, recipe: Recipe, width: usize) -> Self {
+    pub fn new(simd: S, recipe: Recipe, width: usize, centres: &'a Centres<'a, T>) -> Self {
         let zeros = splat_line(simd, T::default());
         let decay = Decay::new(if recipe.profile == Profile::Exponential { recipe.rate } else { 1.0 });
         Self {
             simd,
+            centres,
             recipe,
             decay,
             lines: vec![zeros],
             line_of: vec![0; width],
             positions_in_use: Vec::new(),
             initial: zeros,
+            meetings: Vec::new(),
+            staged: vec![zeros; if centres.layout.is_staged() { STAGE.min(centres.len()) } else { 0 }],
         }
     }
 
@@ -100,10 +84,20 @@ impl<T: Real, S: Simd> Tile<T, S> {
         }
         let zeros = self.lines[0];
         self.lines.fill(zeros);
+        self.meetings.clear();
         let line_of = &mut self.line_of[..];
-        for (lane, &i) in rows.iter().enumerate() {
-            let (vector, lane) = (lane / Self::LANES % VECTORS, lane % Self::LANES);
+        for (row, &i) in rows.iter().enumerate() {
+            let (vector, lane) = (row / Self::LANES % VECTORS, row % Self::LANES);
             for (position, value) in points.entries(i) {
+                if self.centres.layout.is_rare(position) {
+                    let centres = self.centres.rare.get(position as usize);
+                    self.meetings.extend((!centres.is_empty()).then_some(Meeting {
+                        centres,
+                        row: row as u32,
+                        value: T::of(value),
+                    }));
+                    continue;
+                }
                 let line = &mut line_of[position as usize];
                 if *line == 0 {
                     *line = add_line(&mut self.lines, &mut self.positions_in_use, position);
@@ -118,14 +112,54 @@ impl<T: Real, S: Simd> Tile<T, S> {
         }
     }
 
-    /// The kernel between each row and centre `j`.
+    /// The kernel between each row and centre `j`. After a load, the centres must come in order from 0.
     #[inline(always)]
-    pub fn kernel(&self, centres: &Centres<T>, j: usize) -> Line<T, S> {
-        let entries = &centres.entries[centres.starts[j]..centres.starts[j + 1]];
+    pub fn kernel(&mut self, j: usize) -> Line<T, S> {
+        let sums = if self.centres.layout.is_staged() {
+            if j.is_multiple_of(STAGE) {
+                self.stage(j);
+            }
+            self.staged[j % STAGE]
+        } else {
+            self.add(self.start(j), self.centres.common.get(j))
+        };
+        self.profile(sums)
+    }
+
+    #[inline(always)]
+    fn stage(&mut self, first: usize) {
+        let (size, n_bands) = (STAGE.min(self.centres.len() - first), self.centres.layout.n_bands());
+        for band in 0..n_bands {
+            for k in 0..size {
+                let sums = if band == 0 { self.start(first + k) } else { self.staged[k] };
+                self.staged[k] = self.add(sums, self.centres.common.get(first * n_bands + band * size + k));
+            }
+        }
+        for meeting in &mut self.meetings {
+            let (vector, lane) = (meeting.row as usize / Self::LANES % VECTORS, meeting.row as usize % Self::LANES);
+            let mut left = meeting.centres;
+            while let [(j, value), rest @ ..] = left
+                && let Some(sums) = self.staged.get_mut(*j as usize - first)
+            {
+                sums[vector][lane] += meeting.value * *value;
+                left = rest;
+            }
+            meeting.centres = left;
+        }
+    }
+
+    #[inline(always)]
+    fn start(&self, j: usize) -> Line<T, S> {
         let mut sums = self.initial;
         for sum in &mut sums {
-            *sum += centres.initial[j];
+            *sum += self.centres.initial[j];
         }
+        sums
+    }
+
+    /// Adds the terms of some of a centre's entries.
+    #[inline(always)]
+    fn add(&self, mut sums: Line<T, S>, entries: &[(u32, T)]) -> Line<T, S> {
         // A macro, since a closure might not be compiled with the vector instructions.
         macro_rules! accumulate {
             (|$sum:ident, $x:ident, $z:ident| $step:expr) => {
@@ -145,7 +179,7 @@ impl<T: Real, S: Simd> Tile<T, S> {
             Metric::ExpandedManhattan => accumulate!(|sum, x, z| sum + ((x - z).abs() - x.abs())),
             Metric::DirectManhattan => accumulate!(|sum, x, z| sum + (x - z).abs()),
         }
-        self.profile(sums)
+        sums
     }
 
     #[inline(always)]
