@@ -14,15 +14,17 @@ pub(crate) struct UsedColumns {
 
 impl UsedColumns {
     pub fn of(rows: Selection<'_>) -> Self {
-        let used = rows.iter().flat_map(|row| row.non_zeros()).map(|(column, _)| column);
         if rows.n_columns() > TABLE_WIDTH {
-            let mut columns: Vec<usize> = used.collect();
+            let mut columns: Vec<usize> =
+                rows.iter().flat_map(|row| row.non_zeros()).map(|(column, _)| column).collect();
             columns.sort_unstable();
             columns.dedup();
             return Self { columns, table: None };
         }
         let mut table = vec![UNUSED; rows.n_columns()];
-        used.for_each(|column| table[column] = 0);
+        for row in rows.iter() {
+            row.entries().for_each(|(column, value)| table[column] &= if value == 0.0 { UNUSED } else { 0 });
+        }
         let columns: Vec<usize> = (0..table.len()).filter(|&column| table[column] != UNUSED).collect();
         columns.iter().zip(0..).for_each(|(&column, position)| table[column] = position);
         Self { columns, table: Some(table) }

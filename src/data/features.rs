@@ -226,6 +226,23 @@ impl<'a> Selection<'a> {
         self.rows.iter().map(|&i| self.features.row(i))
     }
 
+    /// The numbers, among all the features' rows, of those at these positions.
+    pub fn numbers(self, positions: &[usize]) -> Vec<usize> {
+        crate::numeric::gather(self.rows, positions)
+    }
+
+    /// Other rows of the same features.
+    pub fn with_numbers(self, rows: &'a [usize]) -> Self {
+        Self { rows, ..self }
+    }
+
+    /// The positions, in the order in which their rows lie in memory.
+    pub fn stored_order(self) -> Vec<usize> {
+        let mut numbered: Vec<(usize, usize)> = self.rows.iter().copied().zip(0..).collect();
+        numbered.sort_unstable();
+        numbered.into_iter().map(|(_, position)| position).collect()
+    }
+
     pub fn is_same(self, other: Self) -> bool {
         std::ptr::eq(self.features, other.features) && std::ptr::eq(self.rows, other.rows)
     }

@@ -7,29 +7,53 @@ use rayon::prelude::*;
 use super::pointwise::Pointwise;
 use super::tiled::Tiled;
 use super::{Block, Gram, Precision, Product, rows_per_task};
-use crate::data::UsedColumns;
-use crate::numeric::{ROUNDING, Sum};
+use crate::data::{Row, UsedColumns};
+use crate::numeric::{ROUNDING, Sum, add_scaled, gather};
 
 /// Up to this width the weights are held for every column, used or not.
 const DENSE_WIDTH: usize = 1 << 20;
+/// Rows are taken this many at a time, to make a block or to add up weights.
+const BATCH_ROWS: usize = 1 << 14;
 
 pub(super) struct Linear<'a> {
     plain: Pointwise<'a>,
     used: UsedColumns,
-    /// Made on first use: prediction needs no blocks.
-    tiled: OnceLock<Option<Tiled<'a>>>,
+    /// All the rows, in the order in which they lie in memory. Made on first use.
+    stored_order: OnceLock<Vec<usize>>,
 }
 
 impl<'a> Linear<'a> {
     pub fn new(plain: Pointwise<'a>) -> Self {
-        Self { plain, used: UsedColumns::of(plain.centres), tiled: OnceLock::new() }
+        Self { plain, used: UsedColumns::of(plain.centres), stored_order: OnceLock::new() }
     }
 
     fn quick_product(&self, rows: &[usize], columns: &[usize], coefficients: &[f64]) -> Vec<f64> {
-        let mut weights = vec![0.0; self.plain.centres.n_columns()];
-        columns.iter().zip(coefficients).for_each(|(&j, &a)| self.plain.centres.row(j).add_scaled_to(&mut weights, a));
-        let one_row = |&i: &usize| self.plain.rows.row(i).dot_dense(&weights);
-        rows.par_iter().with_min_len(rows_per_task(self.used.len().min(64))).map(one_row).collect()
+        let sum = |(columns, coefficients): (&[usize], &[f64])| {
+            let mut weights = vec![0.0; self.plain.centres.n_columns()];
+            columns
+                .iter()
+                .zip(coefficients)
+                .for_each(|(&j, &a)| self.plain.centres.row(j).add_scaled_to(&mut weights, a));
+            weights
+        };
+        let batch = BATCH_ROWS.max(self.plain.centres.n_columns());
+        let sums: Vec<Vec<f64>> = columns.par_chunks(batch).zip(coefficients.par_chunks(batch)).map(sum).collect();
+        let mut sums = sums.into_iter();
+        let mut weights = sums.next().unwrap_or_default();
+        sums.for_each(|sum| add_scaled(&mut weights, 1.0, &sum));
+        self.on_rows(rows, |row| row.dot_dense(&weights))
+    }
+
+    /// Most of very many rows are read faster in their stored order, with the others, than in any other.
+    fn on_rows<T: Copy + Default + Send>(&self, rows: &[usize], of: impl Fn(Row<'_>) -> T + Sync) -> Vec<T> {
+        let (all, task) = (self.plain.rows, rows_per_task(self.used.len().min(64)));
+        let each = |rows: &[usize]| rows.par_iter().with_min_len(task).map(|&i| of(all.row(i))).collect::<Vec<T>>();
+        if rows.len() <= BATCH_ROWS.max(all.len() / 3) {
+            return each(rows);
+        }
+        let (order, mut values) = (self.stored_order.get_or_init(|| all.stored_order()), vec![T::default(); all.len()]);
+        order.iter().zip(each(order)).for_each(|(&i, value)| values[i] = value);
+        gather(&values, rows)
     }
 
     /// Each weight to twice the usual digits, and the sum of the magnitudes of its terms.
@@ -47,13 +71,24 @@ impl<'a> Linear<'a> {
 
 impl Gram for Linear<'_> {
     fn diagonal(&self) -> Vec<f64> {
-        self.plain.diagonal()
+        self.on_rows(&(0..self.plain.rows.len()).collect::<Vec<_>>(), |row| row.dot(row))
     }
 
-    fn block(&self, rows: &[usize], columns: &[usize], out: Block<'_>) {
-        match self.tiled.get_or_init(|| Tiled::new(self.plain)) {
-            Some(tiled) => tiled.block(rows, columns, out),
-            None => self.plain.block(rows, columns, out),
+    /// Prepares only the rows in hand, since a copy of them all may not fit.
+    fn block(&self, rows: &[usize], columns: &[usize], mut out: Block<'_>) {
+        let counted = |some: &[usize]| (0..some.len()).collect::<Vec<_>>();
+        let centres = self.plain.centres.numbers(columns);
+        for (k, rows) in rows.chunks(BATCH_ROWS).enumerate() {
+            let (chosen, out) = (self.plain.rows.numbers(rows), out.rows(k * BATCH_ROWS, rows.len()));
+            let plain = Pointwise {
+                rows: self.plain.rows.with_numbers(&chosen),
+                centres: self.plain.centres.with_numbers(&centres),
+                ..self.plain
+            };
+            match Tiled::new(plain) {
+                Some(tiled) => tiled.block(&counted(rows), &counted(columns), out),
+                None => plain.block(&counted(rows), &counted(columns), out),
+            }
         }
     }
 
@@ -62,8 +97,7 @@ impl Gram for Linear<'_> {
             return Product { values: self.quick_product(rows, columns, coefficients), ..Product::default() };
         }
         let weights = self.weights(columns, coefficients);
-        let one_row = |&i: &usize| {
-            let row = self.plain.rows.row(i);
+        let one_row = |row: Row<'_>| {
             let (mut sum, mut size, mut size_of_terms) = (Sum::default(), 0.0, 0.0);
             for (k, x) in self.used.entries(row) {
                 let ([weight, rest], terms) = weights[k];
@@ -79,7 +113,7 @@ impl Gram for Linear<'_> {
             let of_terms = precision.roundings_of_terms(columns.len() + row.stored()) * size_of_terms;
             (sum.value(), ROUNDING * (sum.value().abs() + size + of_terms))
         };
-        let (values, errors) = rows.par_iter().with_min_len(rows_per_task(self.used.len())).map(one_row).unzip();
+        let (values, errors) = self.on_rows(rows, one_row).into_iter().unzip();
         Product { values, errors }
     }
 

@@ -48,6 +48,15 @@ pub(crate) enum Block<'a> {
     Double(MatMut<'a, f64>),
 }
 
+impl Block<'_> {
+    fn rows(&mut self, start: usize, count: usize) -> Block<'_> {
+        match self {
+            Self::Single(whole) => Block::Single(whole.as_mut().subrows_mut(start, count)),
+            Self::Double(whole) => Block::Double(whole.as_mut().subrows_mut(start, count)),
+        }
+    }
+}
+
 /// `K[rows, columns]·coefficients`.
 #[derive(Default)]
 pub(crate) struct Product {

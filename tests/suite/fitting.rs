@@ -302,3 +302,13 @@ fn balancing_the_bias_leaves_small_coefficients_alone() {
         assert_abs_diff_eq!(y[i] - found.fitted_values().unwrap()[i], a / c, epsilon = 1e-12);
     }
 }
+
+#[test]
+fn a_tall_linear_fit_is_the_same_in_little_memory_and_on_any_threads() {
+    let (x, y) = wavy(Task::Classification, 40_000, 14, 2);
+    let problem = Problem::builder(x, y).kernel(Linear).build().unwrap();
+    let within = |memory, threads| problem.fit_with(&Options { memory, threads, ..Options::default() }).unwrap();
+    let (roomy, tight) = (within(800_000_000, Some(2)), within(10_000_000, Some(2)));
+    assert_relative_eq!(roomy.certificate().objective(), tight.certificate().objective(), max_relative = 1e-6);
+    assert_eq!(tight.certificate(), within(10_000_000, Some(1)).certificate());
+}

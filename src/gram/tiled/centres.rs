@@ -10,10 +10,10 @@ use super::recipe::Metric;
 /// How many centres have their sums built up together.
 pub(super) const STAGE: usize = 512;
 /// A band has at least this many columns, and this many non-zeros of the average centre.
-const BAND_COLUMNS: usize = 48;
+const BAND_COLUMNS: usize = 56;
 const BAND_ENTRIES: f64 = 16.0;
 /// A column is rare if under this share of the centres use it.
-const RARE_SHARE: f64 = 0.04;
+const RARE_SHARE: f64 = 0.025;
 /// An index pays once the average centre has this many non-zeros in rare columns.
 const RARE_ENTRIES: f64 = 4.0;
 const RARE: u32 = u32::MAX;
@@ -72,8 +72,8 @@ pub(super) struct Lists<T> {
 }
 
 impl<T> Lists<T> {
-    fn new() -> Self {
-        Self { entries: Vec::new(), starts: vec![0] }
+    fn with_capacity(entries: usize) -> Self {
+        Self { entries: Vec::with_capacity(entries), starts: vec![0] }
     }
 
     fn push(&mut self, list: impl Iterator<Item = (u32, T)>) {
@@ -100,7 +100,8 @@ impl<'a, T: Real> Centres<'a, T> {
     pub fn new(points: &Points, columns: &[usize], metric: Metric, layout: &'a Layout) -> Self {
         let (is_expanded, width) = (metric == Metric::ExpandedSquares, layout.band_of.len());
         let factor = if is_expanded { -2.0 } else { 1.0 };
-        let mut whole = Lists::new();
+        let size = |&j: &usize| if metric.is_direct() { width } else { points.entries(j).len() };
+        let mut whole = Lists::with_capacity(columns.iter().map(size).sum());
         for (k, &j) in columns.iter().enumerate() {
             if metric.is_direct() {
                 whole.push((0..width as u32).map(|position| (position, T::default())));
@@ -111,7 +112,7 @@ impl<'a, T: Real> Centres<'a, T> {
             }
         }
         let initial = columns.iter().map(|&j| T::of(if is_expanded { points.norms[j] } else { 0.0 })).collect();
-        let rare = if layout.has_rare { index(&whole, layout) } else { Lists::new() };
+        let rare = if layout.has_rare { index(&whole, layout) } else { Lists::with_capacity(0) };
         Self { layout, common: if layout.is_staged() { in_bands(&whole, layout) } else { whole }, rare, initial }
     }
 
@@ -121,7 +122,7 @@ impl<'a, T: Real> Centres<'a, T> {
 }
 
 fn in_bands<T: Real>(whole: &Lists<T>, layout: &Layout) -> Lists<T> {
-    let mut lists = Lists { entries: Vec::with_capacity(whole.entries.len()), ..Lists::new() };
+    let mut lists = Lists::with_capacity(whole.entries.len());
     let mut rests: Vec<&[(u32, T)]> = (0..whole.starts.len() - 1).map(|j| whole.get(j)).collect();
     for stage in rests.chunks_mut(STAGE) {
         for band in 0..layout.n_bands as u32 {

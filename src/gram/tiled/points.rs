@@ -59,32 +59,51 @@ impl Frame {
     }
 
     pub fn place(&self, rows: Selection<'_>) -> Points {
-        let mut points = Points { starts: vec![0], ..Points::default() };
+        let sample = rows.len().div_ceil(SAMPLE).max(1);
+        let expected = (0..rows.len()).step_by(sample).map(|i| rows.row(i).non_zeros().count() + self.origin.len());
+        let (capacity, mut points) =
+            (sample * expected.sum::<usize>(), Points { starts: vec![0], ..Points::default() });
+        points.positions.reserve(capacity.min(rows.len() * self.width()));
+        points.values.reserve(capacity.min(rows.len() * self.width()));
+        let mut origin = vec![0.0; self.width()];
+        self.origin.iter().for_each(|&(position, centre)| origin[position] = centre);
+
+        let mut shifted = Vec::new();
         for row in rows.iter() {
-            let mut origin = self.origin.iter().copied().peekable();
-            let (mut inside, mut outside) = (0.0, 0.0);
-            let mut keep = |position: usize, shifted: f64| {
-                if shifted != 0.0 {
-                    points.positions.push(position as u32);
-                    points.values.push(shifted * self.scale);
-                    inside += self.norm.term(shifted * self.scale);
-                }
+            let (mut count, mut terms, mut outside) = (0, self.origin.len(), 0.0);
+            shifted.resize(shifted.len().max(row.stored() + terms), (0, 0.0));
+            // Zeros are written and then overwritten: to test for them costs more.
+            let mut keep = |position: usize, value: f64| {
+                shifted[count] = (position as u32, (value - origin[position]) * self.scale);
+                count += usize::from(value != origin[position]);
             };
-            for (column, value) in row.non_zeros() {
+            let is_full = row.stored() == rows.n_columns() && self.used.columns().last() < Some(&row.stored());
+            let mut unmet = if is_full { &[][..] } else { &self.origin };
+            for (column, value) in row.entries() {
+                terms += usize::from(value != 0.0);
                 let Some(position) = self.used.position(column) else {
                     outside += self.norm.term(value * self.scale);
                     continue;
                 };
-                while let Some((passed, centre)) = origin.next_if(|entry| entry.0 < position) {
-                    keep(passed, -centre);
+                while let [(passed, _), rest @ ..] = unmet
+                    && *passed <= position
+                {
+                    if *passed < position {
+                        keep(*passed, 0.0);
+                    }
+                    unmet = rest;
                 }
-                keep(position, value - origin.next_if(|entry| entry.0 == position).map_or(0.0, |entry| entry.1));
+                keep(position, value);
             }
-            origin.for_each(|(position, centre)| keep(position, -centre));
+            unmet.iter().for_each(|&(position, _)| keep(position, 0.0));
+
+            let kept = &shifted[..count];
+            points.positions.extend(kept.iter().map(|entry| entry.0));
+            points.values.extend(kept.iter().map(|entry| entry.1));
             points.starts.push(points.values.len());
-            points.norms.push(inside + outside);
+            points.norms.push(kept.iter().fold(0.0, |norm, entry| norm + self.norm.term(entry.1)) + outside);
             points.outside_norms.push(outside);
-            points.most_terms = points.most_terms.max(row.non_zeros().count() + self.origin.len());
+            points.most_terms = points.most_terms.max(terms);
         }
         points
     }
@@ -104,7 +123,7 @@ pub(super) struct Points {
 
 impl Points {
     #[inline(always)]
-    pub fn entries(&self, i: usize) -> impl Iterator<Item = (u32, f64)> {
+    pub fn entries(&self, i: usize) -> impl ExactSizeIterator<Item = (u32, f64)> {
         let span = self.starts[i]..self.starts[i + 1];
         self.positions[span.clone()].iter().copied().zip(self.values[span].iter().copied())
     }

@@ -136,15 +136,20 @@ impl<'a> Directions<'a> {
             let rows = gather(&state.rows, active);
             return Inverse::exact(gram.matrix(&rows, &rows), roots);
         }
-        let low_rank = self.low_rank.get_or_insert_with(|| {
-            let n = state.rows.len();
+        // The factor and its scaled copy must both fit.
+        let affordable = |n: usize| memory * 3 / 4 / (2 * n * size_of::<f64>());
+        let factor = |rows: &[usize]| {
+            let n = rows.len();
             let wanted = if has_low_rank { gram.rank_bound() } else { (4 * n.isqrt()).min(MAX_RANK) };
-            // The factor and its scaled copy must both fit.
-            let max_rank = wanted.min(memory * 3 / 4 / (2 * n * size_of::<f64>()));
             // Slopes grow later on, so go further than the present ones need.
             let importance = vec![dot(roots, roots) / size as f64 * if has_low_rank { 1e12 } else { 1e3 }; n];
-            LowRank::new(gram, &state.rows, &gather(diagonal, &state.rows), &importance, max_rank)
-        });
+            LowRank::new(gram, rows, &gather(diagonal, rows), &importance, wanted.min(affordable(n)))
+        };
+        if has_low_rank && affordable(state.rows.len()) < gram.rank_bound() && 4 * size <= 3 * state.rows.len() {
+            self.low_rank = None;
+            return Inverse::approximate(&factor(&gather(&state.rows, active)), &(0..size).collect::<Vec<_>>(), roots);
+        }
+        let low_rank = self.low_rank.get_or_insert_with(|| factor(&state.rows));
         Inverse::approximate(low_rank, active, roots)
     }
 }

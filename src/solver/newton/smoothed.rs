@@ -4,6 +4,7 @@
 //! where `a = S(ρā − f)` and `Ψᵀa = 0`. Repeating that with `ā ← a` is the proximal-point method.
 
 use faer::Mat;
+use rayon::prelude::*;
 
 use crate::loss::Mapped;
 use crate::numeric::linalg::{self, Spectrum};
@@ -12,6 +13,8 @@ use crate::problem::Part;
 
 /// A row with a slope this far below the largest is left out of the linear system.
 const NEGLIGIBLE_SLOPE: f64 = 1e-14;
+/// Sums are split into tasks of this size, whatever the thread count, on which they must not depend.
+const TASK_ROWS: usize = 4096;
 
 pub(super) struct Smoothed<'a> {
     part: &'a Part<'a>,
@@ -91,7 +94,13 @@ impl<'a> Smoothed<'a> {
     }
 
     pub fn image(&self) -> Image {
-        let (values, slopes) = self.residuals.iter().enumerate().map(|(k, &residual)| self.map(k, residual)).unzip();
+        let (values, slopes) = self
+            .residuals
+            .par_iter()
+            .with_min_len(TASK_ROWS)
+            .enumerate()
+            .map(|(k, &residual)| self.map(k, residual))
+            .unzip();
         Image { values, slopes }
     }
 
@@ -145,15 +154,19 @@ impl<'a> Smoothed<'a> {
 
     /// The first two derivatives of the smoothed primal, a given length along a direction.
     pub fn derivatives(&self, direction: &Direction, length: f64) -> (f64, f64) {
-        let (mut first, mut second) = (Sum::default(), 0.0);
-        first.add(-dot(&direction.bias, &self.fixed_imbalance));
-        for k in 0..self.rows.len() {
-            let (h, f) = (direction.h[k], direction.f[k]);
-            let (value, slope) = self.map(k, self.residuals[k] - length * f);
-            first.add(h * (self.a[k] + length * direction.a[k] - value) - (f - h) * value);
-            second += h * direction.a[k] + slope * f * f;
-        }
-        (first.value(), second)
+        let of_task = |start: usize| {
+            let (mut first, mut second) = (Sum::default(), 0.0);
+            for k in start..self.rows.len().min(start + TASK_ROWS) {
+                let (h, f) = (direction.h[k], direction.f[k]);
+                let (value, slope) = self.map(k, self.residuals[k] - length * f);
+                first.add(h * (self.a[k] + length * direction.a[k] - value) - (f - h) * value);
+                second += h * direction.a[k] + slope * f * f;
+            }
+            (first.parts(), second)
+        };
+        let tasks: Vec<_> = (0..self.rows.len()).into_par_iter().step_by(TASK_ROWS).map(of_task).collect();
+        let firsts = tasks.iter().flat_map(|task| task.0).chain([-dot(&direction.bias, &self.fixed_imbalance)]);
+        (Sum::of(firsts), tasks.iter().map(|task| task.1).sum())
     }
 
     /// The best length up to 1. `None` if the direction does not descend.

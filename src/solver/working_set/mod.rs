@@ -6,15 +6,17 @@
 
 mod penalty;
 mod smo;
+mod survey;
 mod variable;
 
 use super::{Context, Goal, Proposal};
 use crate::certificate::Checked;
 use crate::gram::{Block, Precision};
 use crate::loss::DualShape;
-use crate::numeric::{Interval, max_abs};
+use crate::numeric::max_abs;
 use penalty::Penalty;
 use smo::KernelBlock;
+use survey::Survey;
 use variable::Variable;
 
 /// At or below this rank Newton's method is cheap, and SMO is slow.
@@ -52,16 +54,6 @@ pub(super) struct WorkingSets<'a> {
     reach: f64,
 }
 
-/// The state of the live rows.
-struct Survey {
-    /// From the least [`Variable::down`] to the greatest [`Variable::up`].
-    violation: Interval,
-    /// The likely change of the constant.
-    shift: f64,
-    gap: f64,
-    n_free: usize,
-}
-
 impl<'a> WorkingSets<'a> {
     pub fn if_suited(context: Context<'a>, start: &Checked) -> Option<Self> {
         let shape = context.part.loss.dual_shape()?;
@@ -96,7 +88,7 @@ impl<'a> WorkingSets<'a> {
 
         let (mut least_gap, mut idle_sets, mut squared_steps) = (f64::INFINITY, 0, 0.0_f64);
         let has_arrived = loop {
-            let survey = self.survey();
+            let survey = Survey::of(part, self.shape, &self.variables, &self.live);
             let gap = survey.gap + penalty.as_ref().map_or(0.0, Penalty::value);
             let relative_gap = gap / goal.scale.min(self.dual.max(0.0));
             // The gap over the primal objective, which falls from the first set on.
@@ -113,7 +105,7 @@ impl<'a> WorkingSets<'a> {
                 break false;
             }
             self.context.checkpoint(|| self.current(&proposal.b, survey.shift, penalty.as_ref()));
-            self.drop_settled_rows(&survey);
+            self.live = survey.unsettled(&self.variables, &self.live, self.reach);
             self.choose_set(&survey, penalty.as_ref());
             let (changed, steps) = self.solve_set(&survey);
             squared_steps +=
@@ -151,30 +143,6 @@ impl<'a> WorkingSets<'a> {
             || part.loss.fenchel_gap(u, 0.0) != self.shape.gap(u, 0.0)
     }
 
-    fn survey(&self) -> Survey {
-        let part = self.context.part;
-        let slack = if part.span.has_constant { f64::INFINITY } else { 0.0 };
-        let (mut violation, mut free_total, mut n_free) = (Interval::new(slack, -slack), 0.0, 0);
-        for variable in self.live.iter().map(|&i| &self.variables[i]) {
-            violation = Interval::new(violation.low.min(variable.down()), violation.high.max(variable.up()));
-            if variable.is_free() {
-                free_total += variable.up();
-                n_free += 1;
-            }
-        }
-        let shift = match n_free {
-            _ if !part.span.has_constant => 0.0,
-            0 => Some(violation.low.midpoint(violation.high)).filter(|middle| middle.is_finite()).unwrap_or(0.0),
-            _ => free_total / n_free as f64,
-        };
-        let share = |&i: &usize| {
-            let Variable { a, residual, .. } = self.variables[i];
-            part.c[i] * self.shape.gap(part.sign(i) * (residual - shift), part.slope_of(i, a))
-        };
-        let gap = if violation.low < violation.high { self.live.iter().map(share).sum() } else { 0.0 };
-        Survey { violation, shift, gap, n_free }
-    }
-
     /// Whether SMO has already done about as much work as Newton's method would need.
     fn is_slower_than_newton(&self, survey: &Survey) -> bool {
         let (rows, free) = (self.variables.len() as f64, survey.n_free as f64);
@@ -182,13 +150,6 @@ impl<'a> WorkingSets<'a> {
         let iterating = if self.shape.softness > 0.0 { 10.0 + 2e5 / free } else { f64::INFINITY };
         let unavoidable = rows * (6.0 * self.n_support as f64 + 20.0 * rows.min(2000.0));
         self.work > unavoidable + free * free * factoring.min(iterating)
-    }
-
-    fn drop_settled_rows(&mut self, survey: &Survey) {
-        let Interval { low, high } = survey.violation;
-        let (low, high) =
-            (survey.shift + self.reach * (low - survey.shift), survey.shift + self.reach * (high - survey.shift));
-        self.live.retain(|&i| self.variables[i].up() >= low || self.variables[i].down() <= high);
     }
 
     fn choose_set(&mut self, survey: &Survey, penalty: Option<&Penalty<'_>>) {
@@ -209,21 +170,9 @@ impl<'a> WorkingSets<'a> {
             let mut is_chosen = vec![false; self.variables.len()];
             self.set.iter().for_each(|&i| is_chosen[i] = true);
             for is_raising in [true, false] {
-                let urgency = |i: usize| {
-                    if is_raising {
-                        self.variables[i].up() - survey.shift
-                    } else {
-                        survey.shift - self.variables[i].down()
-                    }
-                };
-                let open = self.live.iter().filter(|&&i| !is_chosen[i]).map(|&i| (urgency(i), i));
-                let mut open: Vec<(f64, usize)> = open.filter(|entry| entry.0.is_finite()).collect();
-                if open.len() > add {
-                    open.select_nth_unstable_by(add, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-                    open.truncate(add);
-                }
-                open.iter().for_each(|&(_, i)| is_chosen[i] = true);
-                self.set.extend(open.iter().map(|entry| entry.1));
+                let urgent = survey.most_urgent(&self.variables, &self.live, &is_chosen, is_raising, add);
+                urgent.iter().for_each(|&i| is_chosen[i] = true);
+                self.set.extend(urgent);
             }
         }
         let mut block = self.block.reset(self.set.len());

@@ -1,5 +1,7 @@
 //! One coefficient of the dual, for a loss whose conjugate is `ε·|t| + softness·t²/2` on a box.
 
+use std::hint::select_unpredictable as select;
+
 use crate::loss::DualShape;
 use crate::numeric::Interval;
 use crate::problem::Part;
@@ -33,15 +35,15 @@ impl Variable {
     /// The dual's slope as `a` rises.
     #[inline]
     pub fn up(&self) -> f64 {
-        let slope = self.residual - self.ridge * self.a - if self.a < 0.0 { -self.epsilon } else { self.epsilon };
-        if self.a < self.bounds.high { slope } else { f64::NEG_INFINITY }
+        let slope = self.residual - self.ridge * self.a - select(self.a < 0.0, -self.epsilon, self.epsilon);
+        select(self.a < self.bounds.high, slope, f64::NEG_INFINITY)
     }
 
     /// The dual's slope just below `a`.
     #[inline]
     pub fn down(&self) -> f64 {
-        let slope = self.residual - self.ridge * self.a - if self.a > 0.0 { self.epsilon } else { -self.epsilon };
-        if self.a > self.bounds.low { slope } else { f64::INFINITY }
+        let slope = self.residual - self.ridge * self.a - select(self.a > 0.0, self.epsilon, -self.epsilon);
+        select(self.a > self.bounds.low, slope, f64::INFINITY)
     }
 
     /// How far `a` can rise before its slope jumps.
@@ -58,6 +60,6 @@ impl Variable {
 
     #[inline]
     pub fn is_free(&self) -> bool {
-        self.bounds.low < self.a && self.a < self.bounds.high && (self.a != 0.0 || self.epsilon == 0.0)
+        (self.bounds.low < self.a) & (self.a < self.bounds.high) & ((self.a != 0.0) | (self.epsilon == 0.0))
     }
 }
