@@ -2,7 +2,7 @@
 
 Usage: against_libsvm.py DATA_FOLDER [WORKLOAD ...]
 
-The folder holds adult, california, diamonds and shuttle as .csv.gz files. Needs NumPy, pandas,
+The folder holds adult, california, diamonds and shuttle as .csv.gz files. Needs scikit-learn, pandas,
 LIBSVM's tools, GNU time, and a release build.
 """
 
@@ -15,13 +15,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-from common import REPRESENTER, Array, encoded, standardised
+from common import REPRESENTER
+from workloads import REAL
 
 OUR_RUNS = 3
-TARGETS = {"adult": "income", "california": "median_house_value", "diamonds": "price", "shuttle": "Class"}
-POSITIVE_CLASS = {"adult": ">50K", "shuttle": "Rad.Flow"}
 
 
 @dataclass(frozen=True)
@@ -61,15 +58,6 @@ WORKLOADS = {
 }
 
 
-def load(folder: Path, name: str) -> tuple[Array, Array]:
-    """Incomplete rows are dropped."""
-    frame = pd.read_csv(folder / f"{name}.csv.gz").dropna()
-    target = frame.pop(TARGETS[name]).to_numpy()
-    if name in POSITIVE_CLASS:
-        return encoded(frame), np.where(target == POSITIVE_CLASS[name], 1.0, -1.0)
-    return encoded(frame), standardised(np.log(target) if name == "diamonds" else target)
-
-
 def timed(command: list[object], scratch: Path) -> tuple[float, float, str]:
     """Seconds, peak megabytes and output."""
     usage = scratch / "usage"
@@ -82,12 +70,12 @@ def timed(command: list[object], scratch: Path) -> tuple[float, float, str]:
 @cache
 def prepare(rows: Rows, folder: Path, scratch: Path) -> tuple[Path, float]:
     """The rows as a LIBSVM file, and the seconds that `svm-train` takes on it."""
-    x, y = load(folder, rows.data)
+    x, y = REAL[rows.data].source(folder)
     path = scratch / f"{rows.data}-{rows.limit}.svm"
     with path.open("w") as file:
         for label, row in zip(y[: rows.limit].tolist(), x.tolist(), strict=False):
             print(label, *(f"{k}:{value}" for k, value in enumerate(row, 1) if value), file=file)
-    task = ["-s", 0] if rows.data in POSITIVE_CLASS else ["-s", 3, "-p", 0.1]
+    task = ["-s", 0] if REAL[rows.data].loss == "hinge" else ["-s", 3, "-p", 0.1]
     command = ["svm-train", "-q", "-m", 4000, *task, "-c", rows.c, "-g", rows.gamma, path, scratch / "libsvm.model"]
     return path, timed(command, scratch)[0]
 
