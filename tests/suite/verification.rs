@@ -86,8 +86,11 @@ fn a_changed_model_never_passes_beyond_its_true_suboptimality() {
             // Any other model's objective bounds the optimum, and the references evaluate both.
             let best = problem.fit().ok()?;
             let optimum = instance.objective(&Solution::of(best.model(), &instance));
-            let rounding =
-                10.0 * (best.certificate().objective() - best.certificate().dual_objective()) + 1e-13 * objective;
+            // The references add up Ka in plain f64, which large coefficients leave less exact than the checker.
+            let sizes = Solution::of(best.model(), &instance).a.abs();
+            let rounding = 10.0 * (best.certificate().objective() - best.certificate().dual_objective())
+                + 1e-13 * objective
+                + f64::EPSILON * sizes.dot(&(instance.kernel.abs() * &sizes));
             let excess = (objective - optimum - rounding) / objective;
             // At an optimum of 0, an objective that rounding explains does pass.
             if !(excess > 1e-10 && objective > 1e-9 * case.c && objective < 1e100) {
