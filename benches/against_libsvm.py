@@ -67,6 +67,10 @@ def timed(command: list[object], scratch: Path) -> tuple[float, float, str]:
     return time.perf_counter() - start, int(usage.read_text()) / 1000, output
 
 
+def median_run(command: list[object], scratch: Path) -> tuple[float, float, str]:
+    return sorted(timed(command, scratch) for _ in range(OUR_RUNS))[OUR_RUNS // 2]
+
+
 @cache
 def prepare(rows: Rows, folder: Path, scratch: Path) -> tuple[Path, float]:
     """The rows as a LIBSVM file, and the seconds that `svm-train` takes on it."""
@@ -86,10 +90,10 @@ def compare(name: str, folder: Path, scratch: Path) -> str:
     command: list[object] = [REPRESENTER, "fit", path, "-o", scratch / "model.json", "--json", "--threads", 2]
     command += ["--loss", workload.loss, "-C", workload.rows.c, "--gamma", workload.rows.gamma]
     command += [f"--{parameter}={value}" for parameter, value in workload.parameters.items()]
-    ours, megabytes, output = sorted(timed(command, scratch) for _ in range(OUR_RUNS))[OUR_RUNS // 2]
+    ours, megabytes, output = median_run(command, scratch)
     fit = json.loads(output)
     audit: list[object] = [REPRESENTER, "verify", scratch / "model.json", path, "--threads", 2]
-    verifying = sorted(timed(audit, scratch) for _ in range(OUR_RUNS))[OUR_RUNS // 2][0]
+    verifying = median_run(audit, scratch)[0]
     times = f"{theirs:.2f} | {ours:.2f} | {theirs / ours:.1f}×"
     result = f"{fit['objective']:.8g} | {fit['relative_gap']:.0e}"
     return f"| {name} | {fit['n_rows']:,} | {times} | {megabytes:.0f} | {result} | {verifying:.2f} |"

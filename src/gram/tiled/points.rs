@@ -58,13 +58,17 @@ impl Frame {
         self.used.len()
     }
 
+    /// About how many entries these rows will have, from a sample.
+    fn expected_entries(&self, rows: Selection<'_>) -> usize {
+        let step = rows.len().div_ceil(SAMPLE).max(1);
+        let sizes = (0..rows.len()).step_by(step).map(|i| rows.row(i).non_zeros().count() + self.origin.len());
+        (step * sizes.sum::<usize>()).min(rows.len() * self.width())
+    }
+
     pub fn place(&self, rows: Selection<'_>) -> Points {
-        let sample = rows.len().div_ceil(SAMPLE).max(1);
-        let expected = (0..rows.len()).step_by(sample).map(|i| rows.row(i).non_zeros().count() + self.origin.len());
-        let (capacity, mut points) =
-            (sample * expected.sum::<usize>(), Points { starts: vec![0], ..Points::default() });
-        points.positions.reserve(capacity.min(rows.len() * self.width()));
-        points.values.reserve(capacity.min(rows.len() * self.width()));
+        let (capacity, mut points) = (self.expected_entries(rows), Points { starts: vec![0], ..Points::default() });
+        points.positions.reserve(capacity);
+        points.values.reserve(capacity);
         let mut origin = vec![0.0; self.width()];
         self.origin.iter().for_each(|&(position, centre)| origin[position] = centre);
 
