@@ -80,6 +80,6 @@ impl Basis for Bias {
 pub(crate) fn add_bias(start: f64, psi: impl Iterator<Item = f64>, b: &[f64]) -> Sum {
     let mut sum = Sum::default();
     sum.add(start);
-    psi.zip(b).for_each(|(psi, &b)| sum.add_product(psi, b));
+    psi.zip(b).filter(|term| term.0 != 0.0).for_each(|(psi, &b)| sum.add_product(psi, b));
     sum
 }

@@ -1,9 +1,16 @@
-//! Asks the system for memory before it is needed, since a failed allocation ends the process.
+//! Large amounts of memory. They are asked for in advance, since a failed allocation ends the process.
+
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+use memmap2::MmapMut;
 
 use crate::error::{Error, Result};
 
 /// Less than this is not worth asking about.
 const SMALL: usize = 16_000_000;
+/// Two huge pages.
+const HUGE: usize = 4 << 20;
 
 /// Whether this much more can be had. The pages are reserved and given back, never touched.
 pub(crate) fn is_available(bytes: usize) -> bool {
@@ -37,5 +44,44 @@ impl Growth {
         }
         self.checked = bytes;
         require(2 * bytes, &what())
+    }
+}
+
+/// Many numbers, at first zero. Where it can, it takes huge pages: a fault on every small page costs
+/// more than computing a kernel entry for each of its numbers.
+pub(crate) enum Slab<T> {
+    Mapped(MmapMut),
+    Plain(Vec<T>),
+}
+
+impl<T: Pod> Slab<T> {
+    pub fn zeros(count: usize) -> Self {
+        let bytes = count * size_of::<T>();
+        let Some(Ok(map)) = (bytes >= HUGE).then(|| MmapMut::map_anon(bytes)) else {
+            return Self::Plain(vec![T::zeroed(); count]);
+        };
+        #[cfg(target_os = "linux")]
+        map.advise(memmap2::Advice::HugePage).ok();
+        Self::Mapped(map)
+    }
+}
+
+impl<T: Pod> Deref for Slab<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        match self {
+            Self::Mapped(map) => bytemuck::cast_slice(map),
+            Self::Plain(values) => values,
+        }
+    }
+}
+
+impl<T: Pod> DerefMut for Slab<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        match self {
+            Self::Mapped(map) => bytemuck::cast_slice_mut(map),
+            Self::Plain(values) => values,
+        }
     }
 }

@@ -18,6 +18,7 @@ from ._input import Data, Labels, MatrixLike, Rows
 from ._representer import Model
 
 DEFAULT_TOL = 1e-6
+DEFAULT_MEMORY = 800
 
 Path: TypeAlias = str | PathLike[str]
 

@@ -4,7 +4,6 @@ They inherit its parameters and the shapes of its outputs. Fitting and every ker
 sum are the core's.
 """
 
-import json
 import warnings
 from typing import Any, Self
 
@@ -20,7 +19,7 @@ from . import _representer as _core
 from ._certificate import Certificate
 from ._conventions import dense, kernel_of, pairs, svm_attributes, svm_model
 from ._estimators import ClassWeight, Kernel
-from ._fitting import DEFAULT_TOL, Choices, Run, Saving, Subject, all_or_nothing
+from ._fitting import DEFAULT_MEMORY, DEFAULT_TOL, Choices, Run, Saving, Subject, all_or_nothing
 from ._input import Array, Data, Labels, MatrixLike, Rows, row_weights, to_matrix
 from ._validation import check_parameters, classes_of, new_rows, training_data
 
@@ -54,7 +53,8 @@ class _SupportVectorMachine(Saving, BaseEstimator):
         rows = Rows(to_matrix(self._training_matrix(X, len(targets))))
         data = Data.of(rows, labels.numbers[codes] if labels else targets, sample_weight, labels)
         _require_weight(data, labels)
-        run = Run(tol=self.tol, max_iterations=None if self.max_iter < 0 else self.max_iter, verbose=self.verbose)
+        memory, steps = max(self.cache_size, DEFAULT_MEMORY), None if self.max_iter < 0 else self.max_iter
+        run = Run(tol=self.tol, memory=memory, max_iterations=steps, verbose=self.verbose)
         try:
             model, figures, iterations = _core.fit(data, self._choices(X, labels), run, "auto", None)
         except ValueError as error:
@@ -124,7 +124,7 @@ class _SupportVectorMachine(Saving, BaseEstimator):
         self._dual_coef_ = type(X)(coefficients) if self._sparse else coefficients
         sign = -1 if n_classes == 2 else 1
         self.dual_coef_, self.intercept_ = sign * self._dual_coef_, sign * self._intercept_ + 0.0
-        self._gamma = json.loads(model.description())["parameters"].get("gamma", 0.0)
+        self._gamma = model.gamma() or 0.0
         self._probA, self._probB, self._effective_probability = np.empty(0), np.empty(0), False
         contests = {tuple(classes or ()) for classes, *_ in model.machines()}
         self._fitted_pairs = [k for k, pair in enumerate(pairs(n_classes)) if pair in contests] or [0]
@@ -207,7 +207,7 @@ class SVC(_SupportVectorMachine, svm.SVC):
     """scikit-learn's `SVC`, solved to a certified optimum.
 
     The parameters and attributes are its own, but `tol` is the relative duality gap, and `certificate_` says
-    how far the fit can be from the optimum. `shrinking`, `cache_size` and `random_state` have no effect. The
+    how far the fit can be from the optimum. `cache_size` counts above 800 MB. `shrinking` and `random_state` have no effect. The
     sigmoid kernel, negative weights and `probability=True` are refused.
     """
 

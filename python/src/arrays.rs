@@ -39,6 +39,10 @@ impl Matrix<'_> {
     }
 }
 
+pub(crate) fn n_values(x: &Features) -> usize {
+    x.rows().map(Row::stored).sum()
+}
+
 /// In the form that [`Matrix`] takes.
 pub(crate) fn from_features<'py>(py: Python<'py>, x: &Features) -> PyResult<Bound<'py, PyAny>> {
     let (columns, values): (Vec<u32>, Vec<f64>) =

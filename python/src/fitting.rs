@@ -8,10 +8,14 @@ use representer::tune::Search;
 use representer::{Certified, FitError, Options, Problem, Settings};
 use serde_json::json;
 
-use crate::arrays::Data;
+use crate::arrays::{Data, n_values};
 use crate::errors::Result;
 use crate::model::{Figures, Model, describe};
 use crate::running::Run;
+
+/// A fit of up to this size takes about a millisecond.
+const BRIEF_ROWS: usize = 400;
+const BRIEF_VALUES: usize = 20_000;
 
 /// The problem to pose on some data.
 #[derive(FromPyObject)]
@@ -90,7 +94,9 @@ pub(crate) fn fit(
     start: Option<PyRef<'_, Model>>,
 ) -> Result<(Model, Figures, Vec<usize>)> {
     let (solver, start): (Solver, _) = (solver.parse()?, start.as_deref().cloned());
-    let ((model, figures), log) = run.go(py, move |options| {
+    let x = &data.rows.x;
+    let is_brief = solver == Solver::Auto && x.n_rows() <= BRIEF_ROWS && n_values(x) <= BRIEF_VALUES;
+    let ((model, figures), log) = run.go_here_if(py, is_brief, move |options| {
         let problem = choices.pose(data)?;
         keep(match start {
             _ if choices.forbids_slack => problem.fit_without_slack(options),

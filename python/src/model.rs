@@ -15,9 +15,12 @@ use representer::model::Machine;
 use representer::problem::Formulation;
 use representer::{Features, Stop};
 
-use crate::arrays::{Matrix, Rows, Table, from_features, from_matrix, to_vec};
+use crate::arrays::{Matrix, Rows, Table, from_features, from_matrix, n_values, to_vec};
 use crate::errors::{Result, refusal};
 use crate::running::Run;
+
+/// A prediction of up to this many terms takes well under a millisecond.
+const BRIEF_TERMS: usize = 20_000_000;
 
 /// The classes, the support vectors used, their coefficients, and the bias.
 type MachineIn<'py> =
@@ -131,6 +134,11 @@ impl Model {
         Ok(serde_json::to_string(&self.description)?)
     }
 
+    fn gamma(&self) -> Option<f64> {
+        let parameters = self.model.formulation().kernel.spec()?.parameters();
+        parameters.into_iter().find(|parameter| parameter.0 == "gamma").map(|parameter| parameter.1)
+    }
+
     fn n_features(&self) -> usize {
         self.model.n_features()
     }
@@ -162,6 +170,8 @@ impl Model {
         rows: Rows,
         run: Run<'_>,
     ) -> Result<Bound<'py, PyArray2<f64>>> {
+        let vectors = self.model.support_vectors();
+        let is_brief = (rows.x.n_rows() + 64) * (n_values(vectors) + 16 * vectors.n_rows()) <= BRIEF_TERMS;
         let shared = self.clone();
         let evaluate = move |_: &_| {
             let (model, x) = (shared.on(&rows)?, &rows.x);
@@ -172,7 +182,7 @@ impl Model {
                 _ => model.machine_values(x)?,
             })
         };
-        Ok(from_matrix(py, &run.go(py, evaluate)?.0))
+        Ok(from_matrix(py, &run.go_here_if(py, is_brief, evaluate)?.0))
     }
 
     /// Turns a table into features as the command does, in batches.

@@ -5,7 +5,8 @@
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
+use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use pyo3::exceptions::PyRuntimeError;
@@ -46,6 +47,34 @@ pub(crate) struct Log {
 }
 
 impl Run<'_> {
+    /// Like [`Run::go`], but if the work `is_brief` then on this thread: to wake others would take as long.
+    pub fn go_here_if<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        is_brief: bool,
+        work: impl FnOnce(&Options) -> Result<T> + Send + 'static,
+    ) -> Result<(T, Log)> {
+        if !(is_brief && self.report.is_none() && is_its_own_pool()) {
+            return self.go(py, work);
+        }
+        let (log, interrupt) = (Arc::new(Mutex::new(Log::default())), Arc::new(AtomicBool::new(false)));
+        let mut options = self.options(log.clone(), interrupt.clone())?;
+        let (follow, signal, started) = (options.on_progress.take(), Arc::new(OnceLock::new()), Instant::now());
+        let caught = signal.clone();
+        options.on_progress = Some(Arc::new(move |progress| {
+            follow.iter().for_each(|follow| follow(progress));
+            if started.elapsed() > POLL
+                && let Err(error) = Python::attach(|py| py.check_signals())
+            {
+                caught.get_or_init(|| error);
+                interrupt.store(true, Ordering::Relaxed);
+            }
+        }));
+        let outcome = py.detach(|| catch_unwind(AssertUnwindSafe(|| work(&options))));
+        signal.get().map_or(Ok(()), |error| Err(error.clone_ref(py)))?;
+        finish(outcome, &log)
+    }
+
     /// After Ctrl-C it returns at once, and leaves the work to notice.
     pub fn go<T: Send + 'static>(
         &self,
@@ -66,8 +95,7 @@ impl Run<'_> {
             attended.inspect_err(|_| interrupt.store(true, Ordering::Relaxed))?;
         };
         lock(&IDLE).push((std::process::id(), pool));
-        let fault = |_| PyRuntimeError::new_err("representer failed on an internal error; please report it");
-        Ok((outcome.map_err(fault)??, std::mem::take(&mut lock(&log))))
+        finish(outcome, &log)
     }
 
     fn options(&self, log: Arc<Mutex<Log>>, interrupt: Arc<AtomicBool>) -> Result<Options> {
@@ -96,6 +124,19 @@ impl Run<'_> {
         *reported = Instant::now();
         report.call1((progress.to_string(),)).map(drop)
     }
+}
+
+fn finish<T>(outcome: thread::Result<Result<T>>, log: &Mutex<Log>) -> Result<(T, Log)> {
+    let fault = |_| PyRuntimeError::new_err("representer failed on an internal error; please report it");
+    Ok((outcome.map_err(fault)??, std::mem::take(&mut lock(log))))
+}
+
+/// Makes the first thread that asks a pool of one. Such a pool is never freed, so no other thread gets one.
+fn is_its_own_pool() -> bool {
+    static FIRST: OnceLock<Option<(ThreadId, ThreadPool)>> = OnceLock::new();
+    let enrol =
+        || Some((thread::current().id(), ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().ok()?));
+    FIRST.get_or_init(enrol).as_ref().is_some_and(|first| first.0 == thread::current().id())
 }
 
 /// Each call has a pool to itself, so that fits from several Python threads run side by side.

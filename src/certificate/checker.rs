@@ -7,6 +7,8 @@
 //! A model from elsewhere may have another `h` than the dual point's `h_a`, and support vectors that
 //! are not rows. Its gap has the further term `½‖h − h_a‖²`.
 
+use rayon::prelude::*;
+
 use super::{Certificate, Checked, scale};
 use crate::bias::add_bias;
 use crate::gram::{COEFFICIENT_ROUNDINGS, Gram, Precision};
@@ -19,6 +21,8 @@ const WIDE_ALLOWANCE: f64 = 0.25;
 const FEW_ROWS: usize = 2000;
 /// A product with this many entries takes no time worth saving.
 const FEW_ENTRIES: usize = 100_000;
+/// A task adds up at least this many terms of the bias.
+const TASK_VALUES: usize = 1 << 14;
 /// Below this, underflow could hide a gap.
 const LEAST_SCALE: f64 = 1e-280;
 
@@ -105,7 +109,7 @@ impl<'a> Checker<'a> {
             excess.add(-self.part.y[i]);
             -excess.value()
         };
-        (0..self.part.len()).map(one_row).collect()
+        (0..self.part.len()).into_par_iter().with_min_len(TASK_VALUES.div_ceil(b.len() + 1)).map(one_row).collect()
     }
 
     #[cfg(test)]

@@ -1,7 +1,7 @@
 //! What a gap is measured against.
 
 use crate::loss::Task;
-use crate::numeric::{Sum, max_abs};
+use crate::numeric::{Sum, max_abs, total};
 use crate::problem::Part;
 
 /// Otherwise one wild target would swell the objective until a flat model passed.
@@ -18,8 +18,8 @@ pub(super) fn tempered_loss(part: &Part<'_>, residuals: &[f64]) -> f64 {
 }
 
 pub(super) fn total_loss(part: &Part<'_>, residuals: &[f64], limit: f64) -> f64 {
-    let loss = |(i, residual): (usize, &f64)| part.c[i] * part.loss.value(part.sign(i) * residual.clamp(-limit, limit));
-    Sum::of(residuals.iter().enumerate().map(loss))
+    let loss = |i: usize| part.c[i] * part.loss.value(part.sign(i) * residuals[i].clamp(-limit, limit));
+    total(residuals.len(), loss)
 }
 
 /// The least scale for a model with `h = 0`, the only kind whose optimum can be 0.

@@ -22,7 +22,11 @@ impl UsedColumns {
             return Self { columns, table: None };
         }
         let mut table = vec![UNUSED; rows.n_columns()];
-        for row in rows.iter() {
+        for (count, row) in rows.iter().enumerate() {
+            // Dense rows soon use every column.
+            if count.is_power_of_two() && !table.contains(&UNUSED) {
+                break;
+            }
             row.entries().for_each(|(column, value)| table[column] &= if value == 0.0 { UNUSED } else { 0 });
         }
         let columns: Vec<usize> = (0..table.len()).filter(|&column| table[column] != UNUSED).collect();

@@ -3,8 +3,10 @@
 use nalgebra::{Dim, Matrix, RawStorage};
 use serde::{Deserialize, Serialize};
 
-use super::{Row, unusable};
+use super::{LARGEST_VALUE, Row, unusable};
 use crate::error::{Error, Result};
+
+const TASK_VALUES: usize = 1 << 15;
 
 /// The inputs of a problem: one row for each observation, stored densely or sparsely.
 ///
@@ -163,8 +165,15 @@ impl Features {
         Self { values, sparse: None, ..*self }
     }
 
-    pub(crate) fn n_non_zeros(&self) -> usize {
-        self.values.iter().filter(|&&value| value != 0.0).count()
+    /// About how many values are not zero, from a sample of the rows.
+    pub(crate) fn likely_non_zeros(&self) -> usize {
+        let step = self.n_rows.div_ceil(256).max(1);
+        step * self.rows().step_by(step).map(|row| row.non_zeros().count()).sum::<usize>()
+    }
+
+    /// How many rows are worth a task of their own in a pass over the values.
+    pub(crate) fn rows_per_task(&self) -> usize {
+        (TASK_VALUES * self.n_rows / self.values.len().max(1)).max(1)
     }
 
     pub(crate) fn select<'a>(&'a self, rows: &'a [usize]) -> Selection<'a> {
@@ -172,6 +181,9 @@ impl Features {
     }
 
     pub(crate) fn require_usable(&self) -> Result<()> {
+        if self.values.iter().fold(true, |all, value| all & (value.abs() <= LARGEST_VALUE)) {
+            return Ok(());
+        }
         for (row, values) in self.rows().enumerate() {
             if let Some((column, fault)) = values.entries().find_map(|(k, value)| Some((k, unusable(value)?))) {
                 return Err(Error::Row { row, cause: format!("the feature in column {column} {fault}") });

@@ -17,6 +17,11 @@ impl<'a> From<&'a [f64]> for Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    /// The columns must ascend strictly.
+    pub(crate) fn sparse(columns: &'a [u32], values: &'a [f64]) -> Self {
+        Self { columns: Some(columns), values }
+    }
+
     /// The value in `column`.
     #[inline]
     pub fn get(self, column: usize) -> f64 {

@@ -3,13 +3,15 @@
 //! Random probes then measure what that likeness misses of the degrees of freedom.
 
 use std::cell::Cell;
+use std::rc::Rc;
 
 use faer::Mat;
+use faer::linalg::matmul::triangular::BlockStructure;
 
 use super::inverse::Freedom;
 use super::local::{Local, State};
 use crate::gram::Precision;
-use crate::gram::low_rank::LowRank;
+use crate::gram::low_rank::{LowRank, Wanted};
 use crate::gram::system::{Accuracy, Inverse, Solution, System};
 use crate::numeric::linalg::{self, Cholesky, squared_column_norms};
 use crate::numeric::{add_scaled, dot, gather, scramble};
@@ -28,12 +30,12 @@ const BATCH: usize = 4096;
 
 pub(super) struct Approximation<'a> {
     local: &'a Local<'a>,
-    low_rank: LowRank,
+    low_rank: Rc<LowRank<'a>>,
     /// The `R` of each active row.
     resistances: Vec<f64>,
     /// The inverse Cholesky factor of `diag(I, 0) + Σ φφᵀ/(R + remainder)`, for the rows `φ` of `[L, Ψ]`.
     root: Mat<f64>,
-    system: System,
+    system: System<'a>,
 }
 
 impl<'a> Approximation<'a> {
@@ -43,19 +45,22 @@ impl<'a> Approximation<'a> {
         let resistances: Vec<f64> =
             active.iter().map(|&i| pieces[i].resistance.max(KINK_RESISTANCE * pieces[i].rho)).collect();
         let wanted = if gram.rank_bound() <= MAX_RANK { gram.rank_bound() } else { (8 * n.isqrt()).min(MAX_RANK) };
-        // The factor and one scaled copy must fit.
-        let max_rank = wanted.min(memory / (2 * n * size_of::<f64>())).max(1);
+        let (all, max_rank) = ((0..n).collect::<Vec<_>>(), wanted.min(memory * 3 / 4 / (n * size_of::<f64>())).max(1));
         let low_rank =
-            LowRank::new(*gram, &(0..n).collect::<Vec<_>>(), diagonal, &vec![ANY_REMAINDER_MATTERS; n], max_rank);
+            Rc::new(gram.low_rank(Wanted { rows: &all, diagonal, importance: ANY_REMAINDER_MATTERS, max_rank }));
 
-        let scale = |k: usize| (resistances[k] + low_rank.remainder[active[k]]).sqrt().recip();
-        let mut normal = linalg::cross_product(features(local, &low_rank, active, scale).as_ref());
-        (0..low_rank.factor.ncols()).for_each(|j| normal[(j, j)] += 1.0);
+        let size = low_rank.factor.rank() + basis.ncols();
+        let mut normal = Mat::zeros(size, size);
+        for (rows, resistances) in active.chunks(BATCH).zip(resistances.chunks(BATCH)) {
+            let scale = |k: usize| (resistances[k] + low_rank.remainder[rows[k]]).sqrt().recip();
+            linalg::add_cross_product(normal.as_mut(), features(local, &low_rank, rows, scale).transpose());
+        }
+        (0..low_rank.factor.rank()).for_each(|j| normal[(j, j)] += 1.0);
         let root = Cholesky::new(normal)?.inverse_factor();
 
         let roots: Vec<f64> = resistances.iter().map(|resistance| resistance.sqrt().recip()).collect();
         let (inverse, border) = (
-            Inverse::approximate(&low_rank, active, &roots)?,
+            Inverse::approximate(low_rank.clone(), active.clone(), &roots)?,
             linalg::scaled_rows(basis.as_ref(), active, |k| roots[k]),
         );
         Some(Self { local, low_rank, resistances, root, system: System::new(active.clone(), roots, inverse, border) })
@@ -72,7 +77,10 @@ impl<'a> Approximation<'a> {
         let (local, remainder) = (self.local, &self.low_rank.remainder);
         let smooth_variances = |rows: &[usize]| {
             let features = features(local, &self.low_rank, rows, |_| 1.0);
-            squared_column_norms(linalg::product(self.root.as_ref(), features.transpose()).as_ref())
+            squared_column_norms(
+                linalg::triangular_product(self.root.as_ref(), BlockStructure::TriangularLower, features.as_ref())
+                    .as_ref(),
+            )
         };
         let smooth: Vec<f64> =
             (0..local.part.len()).collect::<Vec<_>>().chunks(BATCH).flat_map(smooth_variances).collect();
@@ -145,9 +153,10 @@ impl<'a> Approximation<'a> {
     }
 }
 
-/// These rows of `[L, Ψ]`, the `k`th of them times `scale(k)`.
-fn features(local: &Local<'_>, low_rank: &LowRank, rows: &[usize], scale: impl Fn(usize) -> f64) -> Mat<f64> {
-    let (rank, scales) = (low_rank.factor.ncols(), (0..rows.len()).map(scale).collect::<Vec<_>>());
-    let entry = |i: usize, j: usize| if j < rank { low_rank.factor[(i, j)] } else { local.basis[(i, j - rank)] };
-    Mat::from_fn(rows.len(), rank + local.basis.ncols(), |k, j| scales[k] * entry(rows[k], j))
+/// These rows of `[L, Ψ]` as columns, the `k`th of them times `scale(k)`.
+fn features(local: &Local<'_>, low_rank: &LowRank<'_>, rows: &[usize], scale: impl Fn(usize) -> f64) -> Mat<f64> {
+    let (smooth, scales) = (low_rank.factor.rows(rows), (0..rows.len()).map(scale).collect::<Vec<_>>());
+    let rank = smooth.nrows();
+    let entry = |j: usize, k: usize| if j < rank { smooth[(j, k)] } else { local.basis[(rows[k], j - rank)] };
+    Mat::from_fn(rank + local.basis.ncols(), rows.len(), |j, k| scales[k] * entry(j, k))
 }

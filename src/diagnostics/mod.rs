@@ -108,7 +108,7 @@ impl Problem {
             let start = request.start.and_then(|model| model.coefficients_for(&part));
             let (checked, stop) = control.solve(&part, gram.as_ref(), start, exact_finish(&part, control.options));
             let local = stop.is_none().then(|| Local::new(&part, gram.as_ref(), &checked, 0.0));
-            let inverse = local.as_ref().and_then(|local| Inverse::new(local, control.memory()));
+            let inverse = local.as_ref().and_then(|local| Inverse::new(local, control.memory(part.len())));
             ((checked.machine(&part), stop), inverse.map(|inverse| MachineDiagnosis::new(&inverse, request, control)))
         };
         let ((checked, stops), found): ((Vec<_>, Vec<_>), Vec<_>) =

@@ -2,8 +2,10 @@
 
 use std::sync::OnceLock;
 
+use faer::Mat;
 use rayon::prelude::*;
 
+use super::low_rank::{Factor, LowRank, MAX_RANK, Panels, Wanted};
 use super::pointwise::Pointwise;
 use super::tiled::Tiled;
 use super::{Block, Gram, Precision, Product, rows_per_task};
@@ -119,5 +121,41 @@ impl Gram for Linear<'_> {
 
     fn rank_bound(&self) -> usize {
         self.used.len()
+    }
+
+    /// The features themselves, which take no memory.
+    fn low_rank(&self, wanted: Wanted<'_>) -> LowRank<'_> {
+        if self.used.len() > MAX_RANK.min(wanted.rows.len() / 3).max(wanted.max_rank) {
+            return LowRank::grown(self, Panels::new(self, wanted.rows), wanted);
+        }
+        LowRank { factor: Box::new(self), remainder: vec![0.0; wanted.diagonal.len()] }
+    }
+
+    fn terms(&self) -> f64 {
+        let sample = (0..self.plain.rows.len().min(32)).map(|i| self.plain.rows.row(i).non_zeros().count());
+        sample.sum::<usize>() as f64 / 32.0
+    }
+
+    fn has_short_cut(&self) -> bool {
+        true
+    }
+}
+
+impl Factor for &Linear<'_> {
+    fn rank(&self) -> usize {
+        self.used.len()
+    }
+
+    fn rows(&self, rows: &[usize]) -> Mat<f64> {
+        let mut chosen = Mat::zeros(self.rank(), rows.len());
+        for (k, &i) in rows.iter().enumerate() {
+            let (row, out) = (self.plain.rows.row(i), chosen.col_as_slice_mut(k));
+            if self.rank() == self.plain.rows.n_columns() {
+                row.add_scaled_to(out, 1.0);
+            } else {
+                self.used.entries(row).for_each(|(position, value)| out[position] = value);
+            }
+        }
+        chosen
     }
 }

@@ -1,8 +1,10 @@
 //! Kernel matrices that are never stored: blocks and products on demand.
 
+mod cache;
 mod linear;
 pub(crate) mod low_rank;
 mod pointwise;
+pub(crate) mod revised;
 mod shared;
 mod spline;
 mod stored;
@@ -17,6 +19,8 @@ use faer::MatMut;
 use crate::data::Selection;
 use crate::kernel::{CubicSpline, Kernel, KernelSpec, Polynomial};
 use crate::numeric::{ROUNDING, Sum, non_zeros};
+pub(crate) use cache::Cache;
+use low_rank::{LowRank, Panels, Wanted};
 pub(crate) use shared::{DistinctRows, Shared};
 pub(crate) use tiled::Real;
 
@@ -73,6 +77,9 @@ pub(crate) const COEFFICIENT_ROUNDINGS: f64 = 6.0;
 /// In `f64`, a kernel value below this may stand for any smaller one.
 pub(crate) const VANISHED: f64 = 1e-260;
 
+/// An entry of this many terms takes as long to compute as to store and fetch.
+pub(crate) const FETCH_TERMS: f64 = 30.0;
+
 /// Work below this many kernel entries is not worth sharing among threads.
 const PARALLEL_ENTRIES: usize = 1 << 15;
 
@@ -91,16 +98,28 @@ pub(crate) trait Gram: Sync {
         usize::MAX
     }
 
-    /// Whether an entry takes longer to compute than to fetch from memory.
-    fn is_costly(&self) -> bool {
+    /// The time of an entry, in terms of the vector loop. See [`FETCH_TERMS`].
+    fn terms(&self) -> f64 {
+        0.0
+    }
+
+    /// Whether a product takes time in proportion to its rows plus its columns, and not to its entries.
+    fn has_short_cut(&self) -> bool {
         false
+    }
+
+    /// A factor on the rows that are `wanted`, held wherever the rows are.
+    fn low_rank(&self, wanted: Wanted<'_>) -> LowRank<'_> {
+        LowRank::grown(self, Panels::new(self, wanted.rows), wanted)
     }
 }
 
 impl dyn Gram + '_ {
     pub fn matrix(&self, rows: &[usize], columns: &[usize]) -> faer::Mat<f64> {
         let mut matrix = faer::Mat::zeros(rows.len(), columns.len());
-        self.block(rows, columns, Block::Double(matrix.as_mut()));
+        if !columns.is_empty() {
+            self.block(rows, columns, Block::Double(matrix.as_mut()));
+        }
         matrix
     }
 }

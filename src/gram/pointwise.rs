@@ -59,7 +59,8 @@ impl Gram for Pointwise<'_> {
         Product { values, errors }
     }
 
-    fn is_costly(&self) -> bool {
-        true
+    fn terms(&self) -> f64 {
+        // A call takes as long as hundreds of terms in the vector loop.
+        500.0
     }
 }

@@ -1,7 +1,7 @@
 //! One kernel matrix on all of a problem's rows, for many fits on some of them.
 
 use super::stored::Stored;
-use super::{Block, Gram, Precision, Product, between};
+use super::{Block, FETCH_TERMS, Gram, Precision, Product, between};
 use crate::kernel::Kernel;
 use crate::numeric::gather;
 use crate::problem::{Part, Problem};
@@ -26,7 +26,7 @@ impl<'a> DistinctRows<'a> {
     pub fn share<'b>(&'b self, kernel: &'b dyn Kernel, memory: usize) -> Shared<'b> {
         let (rows, centres) = (self.problem.x().select(&self.firsts), self.problem.centres().select(&self.firsts));
         let mut whole = between(kernel, rows, centres);
-        if whole.is_costly() && self.firsts.len().pow(2) * size_of::<f64>() <= memory {
+        if whole.terms() > FETCH_TERMS && self.firsts.len().pow(2) * size_of::<f64>() <= memory {
             whole = Box::new(Stored::new(whole.as_ref()));
         }
         Shared { diagonal: whole.diagonal(), whole, positions: &self.positions }
@@ -68,5 +68,13 @@ impl Gram for Subset<'_> {
 
     fn rank_bound(&self) -> usize {
         self.whole.rank_bound()
+    }
+
+    fn terms(&self) -> f64 {
+        self.whole.terms()
+    }
+
+    fn has_short_cut(&self) -> bool {
+        self.whole.has_short_cut()
     }
 }

@@ -51,4 +51,8 @@ impl Gram for Spline<'_> {
         let (values, errors) = rows.iter().map(one_row).unzip();
         Product { values, errors }
     }
+
+    fn has_short_cut(&self) -> bool {
+        true
+    }
 }

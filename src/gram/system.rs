@@ -9,62 +9,64 @@
 //! Few rows are factored directly. Many take conjugate gradients, with a low-rank factor of `K` in
 //! place of `K` as the preconditioner.
 
+use std::rc::Rc;
+
 use faer::{Mat, MatMut};
 
 use super::low_rank::LowRank;
+use super::revised::{Base, Revised};
 use crate::numeric::linalg::{self, Cholesky, Spectrum};
 use crate::numeric::{add_scaled, dot};
 
 /// The inverse of `I + WKW`, or of an approximation to it.
-pub(crate) enum Inverse {
-    Exact(Cholesky),
-    /// `D·(I + GGᵀ)⁻¹·D` by Woodbury's identity, where `core` factors `I + GᵀG`.
+pub(crate) enum Inverse<'a> {
+    Exact(Rc<Base>),
+    Revised(Box<Revised>),
+    /// `D·(I + GGᵀ)⁻¹·D` by Woodbury's identity, for `G = diag(scales)·L[rows]`. `core` factors `I + GᵀG`.
     Approximate {
+        low_rank: Rc<LowRank<'a>>,
+        rows: Vec<usize>,
         d: Vec<f64>,
-        g: Mat<f64>,
+        scales: Vec<f64>,
         core: Cholesky,
     },
 }
 
-impl Inverse {
-    pub fn exact(mut kernel: Mat<f64>, roots: &[f64]) -> Option<Self> {
-        for (j, &root) in roots.iter().enumerate() {
-            let lower = &mut kernel.col_as_slice_mut(j)[j..];
-            lower.iter_mut().zip(&roots[j..]).for_each(|(entry, other)| *entry *= root * other);
-            lower[0] += 1.0;
-        }
-        Cholesky::new(kernel).map(Self::Exact)
-    }
-
-    pub fn approximate(low_rank: &LowRank, active: &[usize], roots: &[f64]) -> Option<Self> {
-        let shrink = |(&k, root): (&usize, &f64)| (1.0 + root * root * low_rank.remainder[k]).sqrt().recip();
-        let d: Vec<f64> = active.iter().zip(roots).map(shrink).collect();
-        let g = linalg::scaled_rows(low_rank.factor.as_ref(), active, |k| d[k] * roots[k]);
-        let mut core = linalg::cross_product(g.as_ref());
+impl<'a> Inverse<'a> {
+    pub fn approximate(low_rank: Rc<LowRank<'a>>, rows: Vec<usize>, roots: &[f64]) -> Option<Self> {
+        let shrink = |(&i, root): (&usize, &f64)| (1.0 + root * root * low_rank.remainder[i]).sqrt().recip();
+        let d: Vec<f64> = rows.iter().zip(roots).map(shrink).collect();
+        let scales: Vec<f64> = d.iter().zip(roots).map(|(d, root)| d * root).collect();
+        let mut core = low_rank.factor.cross_product(&rows, &scales);
         (0..core.nrows()).for_each(|j| core[(j, j)] += 1.0);
-        Cholesky::new(core).map(|core| Self::Approximate { d, g, core })
+        Cholesky::new(core).map(|core| Self::Approximate { low_rank, rows, d, scales, core })
     }
 
     fn apply(&self, mut right: MatMut<'_, f64>) {
-        let (d, g, core) = match self {
-            Self::Exact(factor) => return factor.solve(right),
-            Self::Approximate { d, g, core } => (d, g, core),
-        };
-        let scale = |right: MatMut<'_, f64>| {
-            right.col_iter_mut().for_each(|column| column.iter_mut().zip(d).for_each(|(entry, d)| *entry *= d));
-        };
-        scale(right.as_mut());
-        let mut inner = linalg::product(g.transpose(), right.as_ref());
-        core.solve(inner.as_mut());
-        linalg::add_product(right.as_mut(), -1.0, g.as_ref(), inner.as_ref());
-        scale(right);
+        match self {
+            Self::Exact(base) => base.factor.solve(right),
+            Self::Revised(revised) => revised.solve(right),
+            Self::Approximate { low_rank, rows, d, scales, core } => {
+                let scaled = Mat::from_fn(right.nrows(), right.ncols(), |k, j| scales[k] * (d[k] * right[(k, j)]));
+                let mut inner = low_rank.factor.project(rows, scaled.as_ref());
+                core.solve(inner.as_mut());
+                let explained = low_rank.factor.expand(rows, inner.as_ref());
+                for j in 0..right.ncols() {
+                    for (k, (entry, explained)) in
+                        right.as_mut().col_mut(j).iter_mut().zip(explained.col_as_slice(j)).enumerate()
+                    {
+                        *entry = d[k] * (d[k] * *entry - scales[k] * explained);
+                    }
+                }
+            }
+        }
     }
 }
 
-pub(crate) struct System {
+pub(crate) struct System<'a> {
     pub active: Vec<usize>,
     pub roots: Vec<f64>,
-    inverse: Inverse,
+    inverse: Inverse<'a>,
     border: Mat<f64>,
     solved_border: Mat<f64>,
     schur: Spectrum,
@@ -82,8 +84,8 @@ pub(crate) struct Accuracy<'a> {
     pub max_products: usize,
 }
 
-impl System {
-    pub fn new(active: Vec<usize>, roots: Vec<f64>, inverse: Inverse, border: Mat<f64>) -> Self {
+impl<'a> System<'a> {
+    pub fn new(active: Vec<usize>, roots: Vec<f64>, inverse: Inverse<'a>, border: Mat<f64>) -> Self {
         let mut solved_border = border.clone();
         inverse.apply(solved_border.as_mut());
         let schur = Spectrum::new(linalg::product(border.transpose(), solved_border.as_ref()).as_ref(), 1e-16);
@@ -91,13 +93,15 @@ impl System {
     }
 
     pub fn is_exact(&self) -> bool {
-        matches!(self.inverse, Inverse::Exact(_))
+        !matches!(self.inverse, Inverse::Approximate { .. })
     }
 
     /// Solves the system in which the [`Inverse`] is taken to be exact.
     pub fn solve(&self, right: &[f64], balance: &[f64]) -> Solution {
         let mut solution = Solution { z: right.to_vec(), multipliers: vec![0.0; balance.len()] };
-        self.inverse.apply(linalg::as_column_mut(&mut solution.z));
+        if right.iter().any(|&value| value != 0.0) {
+            self.inverse.apply(linalg::as_column_mut(&mut solution.z));
+        }
         // The second pass removes what the first lost to cancellation.
         for _ in 0..2 {
             let mut excess = linalg::apply(self.border.transpose(), &solution.z);

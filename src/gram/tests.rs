@@ -5,7 +5,7 @@ use fearless_simd::Level;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::low_rank::LowRank;
+use super::low_rank::Wanted;
 use super::pointwise::Pointwise;
 use super::tiled::Tiled;
 use super::{Block, Gram, Precision, between};
@@ -54,7 +54,7 @@ proptest! {
     #[test]
     fn fast_forms_keep_within_their_error_bounds(
         spec in kernels(),
-        (n_rows, n_centres) in prop_oneof![9 => (1..140_usize, 1..70_usize), 1 => (1..20_usize, 500..1100_usize)],
+        (n_rows, n_centres) in prop_oneof![9 => (1..140_usize, 1..70_usize), 1 => (1..20_usize, 500..1500_usize)],
         (width, density) in prop_oneof![(1..20_usize, Just(1.0)), (1..40_usize, Just(0.4)), (300..600_usize, Just(0.02)), (100..200_usize, 0.3..1.0), (600..900_usize, 0.0..0.2)],
         offset in prop_oneof![3 => Just(0.0), 1 => Just(1.7e9)],
         seeds in (0..2_u64, 0..2_u64),
@@ -103,7 +103,8 @@ fn the_low_rank_factor_of_a_polynomial_kernel_is_exact() {
     let (kernel, rows) =
         (KernelSpec::Polynomial { gamma: 1.0, coef0: 1.0, degree: 2 }.build().unwrap(), (0..300).collect::<Vec<_>>());
     let gram = between(kernel.as_ref(), x.select(&rows), x.select(&rows));
-    let LowRank { factor, .. } = LowRank::new(gram.as_ref(), &rows, &gram.diagonal(), &[1e12; 300], 50);
+    let wanted = Wanted { rows: &rows, diagonal: &gram.diagonal(), importance: 1e12, max_rank: 50 };
+    let factor = gram.low_rank(wanted).factor.rows(&rows).transpose().to_owned();
     assert_eq!((factor.ncols(), gram.rank_bound()), (10, 10));
     assert!((linalg::product(factor.as_ref(), factor.transpose()) - gram.matrix(&rows, &rows)).norm_max() < 1e-11);
 }
@@ -140,4 +141,47 @@ fn a_shared_matrix_serves_any_part_whether_it_is_stored_or_not() {
         approx::assert_abs_diff_eq!(found.values[..], expected.values[..], epsilon = 1e-14);
         assert_eq!((gram.diagonal(), found.errors.len()), (own.diagonal(), rows.len() - 2));
     }
+}
+
+#[test]
+fn a_cache_gives_the_products_and_blocks_of_its_matrix_at_either_width_and_when_full() {
+    let x = Features::dense((0..900 * 80).map(uniform).collect::<Vec<_>>(), 80).unwrap();
+    let (kernel, all) = (KernelSpec::Rbf { gamma: 0.02 }.build().unwrap(), (0..900).collect::<Vec<_>>());
+    let gram = between(kernel.as_ref(), x.select(&all), x.select(&all));
+    for (bytes_per_entry, held) in [(4.0, 900), (2.0, 900), (1.5, 675)] {
+        let mut cache = super::Cache::if_useful(gram.as_ref(), 900, (bytes_per_entry * 810_000.0) as usize).unwrap();
+        for (rows, columns) in [(&all[..], &all[300..]), (&all[500..], &all[..]), (&all[7..150], &all[100..777])] {
+            let a: Vec<f64> = columns.iter().map(|&j| 1e-40 * uniform(j as u64)).collect();
+            let exact = gram.product(rows, columns, &a, Precision::Double).values;
+            assert!(
+                cache.product(rows, columns, &a).iter().zip(exact).all(|(found, exact)| (found - exact).abs() < 2e-44)
+            );
+            let (mut block, exact) = (Mat::zeros(rows.len(), columns.len()), gram.matrix(rows, columns));
+            cache.block(rows, columns, block.as_mut());
+            assert!(
+                (Mat::from_fn(rows.len(), columns.len(), |i, j| f64::from(block[(i, j)])) - exact).norm_max() < 5e-6
+            );
+        }
+        assert_eq!(all.iter().filter(|&&j| cache.holds(j)).count(), held);
+    }
+}
+
+#[test]
+fn a_revised_factor_solves_as_a_new_one_does() {
+    use super::revised::{Base, Revised};
+
+    let x = Features::dense((0..1500).map(uniform).collect::<Vec<_>>(), 3).unwrap();
+    let (kernel, all) = (KernelSpec::Rbf { gamma: 2.0 }.build().unwrap(), (0..500).collect::<Vec<_>>());
+    let (gram, mut roots) = (between(kernel.as_ref(), x.select(&all), x.select(&all)), vec![30.0; 500]);
+    let base = std::rc::Rc::new(Base::new(gram.as_ref(), all[50..450].to_vec(), &roots[50..450]).unwrap());
+    roots[200] = 7.0;
+    for span in [50..450, 30..450, 70..450, 30..420, 75..470] {
+        let (rows, roots) = (&all[span.clone()], &roots[span]);
+        let mut revised = Mat::from_fn(rows.len(), 2, |i, j| uniform((2 * i + j) as u64));
+        let mut fresh = revised.clone();
+        Revised::new(base.clone(), gram.as_ref(), rows, roots).unwrap().solve(revised.as_mut());
+        Base::new(gram.as_ref(), rows.to_vec(), roots).unwrap().factor.solve(fresh.as_mut());
+        assert!((revised - fresh).norm_max() < 1e-9);
+    }
+    assert!(Revised::new(base, gram.as_ref(), &all[150..], &roots[150..]).is_none());
 }

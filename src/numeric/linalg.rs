@@ -6,6 +6,7 @@ use faer::linalg::cholesky::llt_pivoting::factor as pivoted;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::linalg::{matmul::matmul, triangular_solve};
+use faer::traits::ComplexField;
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
 /// Threads pay for themselves above this many multiplications.
@@ -25,7 +26,12 @@ pub(crate) fn as_column_mut(values: &mut [f64]) -> MatMut<'_, f64> {
 }
 
 /// `target += factor · left · right`.
-pub(crate) fn add_product(target: MatMut<'_, f64>, factor: f64, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
+pub(crate) fn add_product<T: ComplexField>(
+    target: MatMut<'_, T>,
+    factor: T,
+    left: MatRef<'_, T>,
+    right: MatRef<'_, T>,
+) {
     // A threaded product with a vector would sum in an order that depends on the thread count.
     let work = if right.ncols() == 1 { 0 } else { left.nrows() * left.ncols() * right.ncols() };
     matmul(target, Accum::Add, left, right, factor, threads_for(work));
@@ -54,12 +60,15 @@ pub(crate) fn squared_column_norms(matrix: MatRef<'_, f64>) -> Vec<f64> {
 
 /// The lower triangle of `matrixᵀ · matrix`.
 pub(crate) fn cross_product(matrix: MatRef<'_, f64>) -> Mat<f64> {
-    let size = matrix.ncols();
-    let mut result = Mat::zeros(size, size);
-    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-    let threads = threads_for(size * size * matrix.nrows() / 2);
-    triangular::matmul(result.as_mut(), lower, Accum::Replace, matrix.transpose(), full, matrix, full, 1.0, threads);
+    let mut result = Mat::zeros(matrix.ncols(), matrix.ncols());
+    add_cross_product(result.as_mut(), matrix);
     result
+}
+
+pub(crate) fn add_cross_product(target: MatMut<'_, f64>, matrix: MatRef<'_, f64>) {
+    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    let threads = threads_for(matrix.ncols().pow(2) * matrix.nrows() / 2);
+    triangular::matmul(target, lower, Accum::Add, matrix.transpose(), full, matrix, full, 1.0, threads);
 }
 
 /// `right ← lower⁻¹ · right`, for a lower triangular matrix.
@@ -97,7 +106,17 @@ impl Cholesky {
     }
 
     pub fn solve(&self, mut right: MatMut<'_, f64>) {
-        solve_lower(self.0.as_ref(), right.as_mut());
+        self.forward(right.as_mut());
+        self.backward(right);
+    }
+
+    /// `right ← L⁻¹ · right`.
+    pub fn forward(&self, right: MatMut<'_, f64>) {
+        solve_lower(self.0.as_ref(), right);
+    }
+
+    /// `right ← L⁻ᵀ · right`.
+    pub fn backward(&self, right: MatMut<'_, f64>) {
         solve_upper(self.0.transpose(), right);
     }
 

@@ -7,7 +7,7 @@ mod sum;
 
 pub(crate) use digits::{rounded, to_digits};
 pub(crate) use root::increasing_root;
-pub(crate) use sum::Sum;
+pub(crate) use sum::{Sum, TASK_ROWS, total};
 
 /// The largest relative error of one rounding in `f64`.
 pub(crate) const ROUNDING: f64 = f64::EPSILON / 2.0;
@@ -73,6 +73,11 @@ pub(crate) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
 
 pub(crate) fn max_abs(values: &[f64]) -> f64 {
     values.iter().fold(0.0, |largest, value| largest.max(value.abs()))
+}
+
+/// A power of two, by which the values divide exactly and into the range of `f32`.
+pub(crate) fn scale_for_f32(values: &[f64]) -> f64 {
+    2_f64.powi(max_abs(values).log2().clamp(-1000.0, 1000.0) as i32)
 }
 
 pub(crate) fn gather<T: Copy>(values: &[T], positions: &[usize]) -> Vec<T> {

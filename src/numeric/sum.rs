@@ -1,5 +1,20 @@
 //! Sums whose error does not grow with the number of terms.
 
+use rayon::prelude::*;
+
+/// Passes over rows are split into tasks of this size, whatever the thread count, on which they must not depend.
+pub(crate) const TASK_ROWS: usize = 4096;
+
+/// The sum of `n` terms, on several threads if they are many.
+pub(crate) fn total(n: usize, term: impl Fn(usize) -> f64 + Sync) -> f64 {
+    let of_task = |start: usize| {
+        let mut sum = Sum::default();
+        (start..n.min(start + TASK_ROWS)).for_each(|k| sum.add(term(k)));
+        sum.parts()
+    };
+    Sum::of((0..n).into_par_iter().step_by(TASK_ROWS).map(of_task).collect::<Vec<_>>().into_iter().flatten())
+}
+
 /// A running sum that carries the rounding error of each addition along.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Sum {

@@ -156,7 +156,7 @@ impl ProblemBuilder {
         let Outcome { loss, classes, weights, spread } = self.outcome()?;
         let Self { mut x, y, settings, .. } = self;
         x.require_usable()?;
-        memory::require(BYTES_FOR_A_ROW * y.len() + BYTES_FOR_A_VALUE * x.n_non_zeros(), "fitting")?;
+        memory::require(BYTES_FOR_A_ROW * y.len() + BYTES_FOR_A_VALUE * x.likely_non_zeros(), "fitting")?;
         let named_kernel = self.kernel.as_ref().map_or(settings.kernel, |kernel| kernel.spec().map(KernelSpec::name));
         let unscaled_columns = self.unscaled_columns.filter(|_| named_kernel != Some(KernelName::Precomputed));
         let scaling = self.known_scaling.or_else(|| Some(Scaling::new(&x, &weights, unscaled_columns?)));

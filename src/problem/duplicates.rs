@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use rayon::prelude::*;
+
 use crate::data::Features;
 use crate::data::statistics::weighted_rows;
 use crate::numeric::fingerprint;
@@ -21,8 +23,9 @@ pub(super) struct Groups {
 impl Groups {
     pub fn new(x: &Features, y: &[f64], weights: &[f64]) -> Self {
         let hash = |i: usize| fingerprint(y[i], x.row(i).non_zeros());
-        let mut hashed: Vec<(u64, usize)> = weighted_rows(weights).into_iter().map(|i| (hash(i), i)).collect();
-        hashed.sort_unstable();
+        let mut hashed: Vec<(u64, usize)> =
+            weighted_rows(weights).into_par_iter().with_min_len(x.rows_per_task()).map(|i| (hash(i), i)).collect();
+        hashed.par_sort_unstable();
         let are_equal = |&(hash, i): &(u64, usize), &(other_hash, j): &(u64, usize)| {
             hash == other_hash && y[i] == y[j] && x.row(i).equals(x.row(j))
         };

@@ -1,10 +1,11 @@
 //! The bias basis on the training rows, and an orthonormal basis of the same span.
 
 use faer::{Mat, MatRef};
+use rayon::prelude::*;
 
 use crate::bias::Basis;
 use crate::data::Selection;
-use crate::numeric::{Sum, add_scaled, linalg, max_abs};
+use crate::numeric::{Sum, add_scaled, dot, linalg, max_abs};
 
 /// Relative to the size of its terms, a sum this small is zero to rounding. It decides both when
 /// a function of the bias is collinear with the others and when `Ψᵀa = 0` holds.
@@ -12,6 +13,9 @@ const IMBALANCE: f64 = 1024.0 * f64::EPSILON;
 
 /// Columns are taken in order, among those with at least this share of the longest remainder.
 const PIVOT_SHARE: f64 = 0.1;
+
+/// A task takes at least this many entries of `Ψ`.
+const TASK_VALUES: usize = 1 << 15;
 
 /// `values = Ψ·recipe`.
 struct Combination {
@@ -56,18 +60,23 @@ pub(crate) struct Span {
 impl Span {
     pub(super) fn new(basis: &dyn Basis, rows: Selection<'_>) -> Self {
         let (n, p) = (rows.len(), basis.size(rows.n_columns()));
-        let (mut psi, mut values) = (Mat::zeros(n, p), vec![0.0; p]);
-        for (i, row) in rows.iter().enumerate() {
-            basis.evaluate(row, &mut values);
-            values.iter().enumerate().for_each(|(j, &value)| psi[(i, j)] = value);
-        }
+        let mut psi = Mat::zeros(n, p);
+        let task = TASK_VALUES.div_ceil(p.max(1));
+        psi.as_mut().par_row_chunks_mut(task).enumerate().for_each(|(index, mut out)| {
+            let mut values = vec![0.0; p];
+            for k in 0..out.nrows() {
+                basis.evaluate(rows.row(index * task + k), &mut values);
+                values.iter().enumerate().for_each(|(j, &value)| out[(k, j)] = value);
+            }
+        });
         let has_constant = p > 0 && psi.col(0).iter().all(|&value| value == 1.0);
-        let offsets =
-            (0..p).map(|j| if has_constant && j > 0 { middle(psi.col_as_slice(j).to_vec()) } else { 0.0 }).collect();
+        let offsets = columns_of(psi.as_ref())
+            .map(|j| if has_constant && j > 0 { middle(psi.col_as_slice(j).to_vec()) } else { 0.0 })
+            .collect();
         let mut span =
             Self { psi, offsets, typical: Vec::new(), orthonormal: Mat::new(), to_bias: Mat::new(), has_constant };
         let typical = |j| middle(span.levelled_column(j).map(f64::abs).filter(|&psi| psi > 0.0).collect());
-        span.typical = (0..p).map(typical).collect();
+        span.typical = columns_of(span.psi()).map(typical).collect();
         span.orthonormalise();
         span
     }
@@ -82,20 +91,28 @@ impl Span {
             open.recipe[0] -= self.offsets[j];
             open.normalised()
         };
-        let mut open: Vec<Combination> = (0..p).filter_map(start).collect();
+        let mut open: Vec<Combination> = columns_of(self.psi()).filter_map(start).collect();
         let (mut columns, mut recipes, mut rank) = (Mat::zeros(n, p), Mat::zeros(p, p), 0);
+        let mut rests = vec![1.0; open.len()];
         loop {
-            let rests: Vec<f64> = open.iter().map(Combination::length).collect();
             let enough = (PIVOT_SHARE * max_abs(&rests)).max(IMBALANCE);
             let Some(mut next) = rests.iter().position(|&rest| rest > enough).map(|k| open.remove(k)) else {
                 break;
             };
             next.remove(columns.get(.., ..rank), recipes.get(.., ..rank));
-            let Some(next) = next.normalised() else { continue };
+            let Some(next) = next.normalised() else {
+                rests = open.iter().map(Combination::length).collect();
+                continue;
+            };
             columns.col_as_slice_mut(rank).copy_from_slice(&next.values);
             recipes.col_as_slice_mut(rank).copy_from_slice(&next.recipe);
-            open.iter_mut()
-                .for_each(|other| other.remove(columns.get(.., rank..rank + 1), recipes.get(.., rank..rank + 1)));
+            let remove_next = |other: &mut Combination| {
+                let overlap = dot(&next.values, &other.values);
+                add_scaled(&mut other.values, -overlap, &next.values);
+                add_scaled(&mut other.recipe, -overlap, &next.recipe);
+                dot(&other.values, &other.values).sqrt()
+            };
+            rests = open.par_iter_mut().with_min_len(TASK_VALUES.div_ceil(n)).map(remove_next).collect();
             rank += 1;
         }
         columns.truncate(n, rank);
@@ -115,9 +132,9 @@ impl Span {
     /// Whether each entry of `Ψᵀa` is at most this share of its terms.
     pub fn is_balanced_within(&self, a: &[f64], share: f64) -> bool {
         let size: f64 = a.iter().map(|a| a.abs()).sum();
-        self.typical.iter().enumerate().all(|(j, typical)| {
+        columns_of(self.psi()).all(|j| {
             let terms = || self.levelled_column(j).zip(a).map(|(psi, a)| psi * a);
-            Sum::of(terms()).abs() <= share * (typical * size).max(terms().map(f64::abs).sum())
+            Sum::of(terms()).abs() <= share * (self.typical[j] * size).max(terms().map(f64::abs).sum())
         })
     }
 
@@ -128,7 +145,7 @@ impl Span {
             b[j].abs() * (Sum::of(terms()).abs() + f64::EPSILON * terms().map(f64::abs).sum::<f64>())
         };
         // The constant is as large as the target's offset, which says nothing of its error.
-        (usize::from(self.has_constant)..b.len()).map(cost).sum()
+        columns_of(self.psi()).skip(usize::from(self.has_constant)).map(cost).collect::<Vec<_>>().iter().sum()
     }
 
     /// An entry of `Ψ`, less a multiple of the constant, so that a timestamp keeps its digits.
@@ -144,13 +161,18 @@ impl Span {
     /// `orthonormalᵀ·a`, which is 0 when `Ψᵀa` is.
     pub fn imbalance(&self, a: &[f64]) -> Vec<f64> {
         let along = |j| Sum::of(self.orthonormal.col_as_slice(j).iter().zip(a).map(|(q, a)| q * a));
-        (0..self.orthonormal.ncols()).map(along).collect()
+        columns_of(self.orthonormal.as_ref()).map(along).collect()
     }
 
     /// Moves `b` so that `Ψb` grows by `orthonormal·step`.
     pub fn move_bias(&self, b: &mut [f64], step: &[f64]) {
         add_scaled(b, 1.0, &linalg::apply(self.to_bias.as_ref(), step));
     }
+}
+
+/// The numbers of the columns, on several threads if there is enough in them.
+fn columns_of(matrix: MatRef<'_, f64>) -> impl IndexedParallelIterator<Item = usize> + use<> {
+    (0..matrix.ncols()).into_par_iter().with_min_len(TASK_VALUES.div_ceil(matrix.nrows().max(1)))
 }
 
 /// The lower median, or 0 if there are no values.

@@ -1,10 +1,14 @@
 //! A running fit's line to its caller.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use super::{Checkpoint, Options, Progress, Stop};
 use crate::memory;
+
+/// Matrices of this many rows are too small to ask the system about.
+const FEW_ROWS: usize = 500;
 
 pub(crate) struct Control<'a> {
     pub options: &'a Options,
@@ -12,18 +16,15 @@ pub(crate) struct Control<'a> {
     finished: AtomicUsize,
     machines: usize,
     is_silent: bool,
-    /// The memory allowed, or less if the system would not give that.
-    memory: usize,
+    /// The memory allowed, or less if the system would not give that. Found when it is first needed.
+    memory: OnceLock<usize>,
 }
 
 impl<'a> Control<'a> {
     /// Starts the clock for a fit of this many machines.
     pub fn new(options: &'a Options, machines: usize) -> Self {
-        let mut memory = options.memory;
-        while !memory::is_available(memory.saturating_mul(2)) {
-            memory /= 2;
-        }
-        Self { options, started: Instant::now(), finished: AtomicUsize::new(0), machines, is_silent: false, memory }
+        let (finished, memory) = (AtomicUsize::new(0), OnceLock::new());
+        Self { options, started: Instant::now(), finished, machines, is_silent: false, memory }
     }
 
     /// On the same clock, for many fits whose own progress is of no interest.
@@ -37,9 +38,14 @@ impl<'a> Control<'a> {
         Options { time_limit, ..self.options.clone() }
     }
 
-    /// Bytes for one part. Not by the thread count, on which the solver's choices must not depend.
-    pub fn memory(&self) -> usize {
-        self.memory / self.machines.min(4)
+    /// Bytes for a part of this many rows. Not by the thread count, on which the solver's choices must not depend.
+    pub fn memory(&self, rows: usize) -> usize {
+        let available = || {
+            let mut halves = std::iter::successors(Some(self.options.memory), |bytes| Some(bytes / 2));
+            halves.find(|bytes| memory::is_available(bytes.saturating_mul(2))).unwrap_or(0)
+        };
+        let whole = if rows <= FEW_ROWS { self.options.memory } else { *self.memory.get_or_init(available) };
+        whole / self.machines.min(4)
     }
 
     pub fn stop(&self) -> Option<Stop> {

@@ -1,19 +1,21 @@
 //! The best constant for a given `h`: the middle of its interval, where there are many.
 
+use rayon::prelude::*;
+
 use crate::loss::kinks;
-use crate::numeric::{Interval, Sum};
+use crate::numeric::{Interval, Sum, TASK_ROWS};
 use crate::problem::Part;
 
 /// The search for a bracket starts this far out, in units of `u`.
 const FIRST_REACH: f64 = 1e-6;
-/// An interval of this many resolutions counts as a point.
+/// An interval of this many roundings of `u` counts as a point.
 const NARROW: f64 = 64.0;
 
 /// How much to add to `f`, whose residuals are given.
 pub(crate) fn best_shift(part: &Part<'_>, residuals: &[f64]) -> f64 {
     let [down, up] = [-1.0, 1.0].map(|side| Direction { part, residuals, side });
     let Some(high) = up.start_of_rise() else { return 0.0 };
-    if down.probe(NARROW * down.resolution(high) - high).total > 0.0 {
+    if down.probe(NARROW * down.resolution(0.0) + 2.0 * down.resolution(high) - high).total > 0.0 {
         return high;
     }
     down.start_of_rise().map_or(0.0, |low| high.midpoint(-low))
@@ -42,7 +44,8 @@ impl Direction<'_> {
     }
 
     fn probe(&self, distance: f64) -> Probe {
-        let slopes: Vec<f64> = (0..self.part.len()).map(|i| self.slope(i, distance)).collect();
+        let slopes: Vec<f64> =
+            (0..self.part.len()).into_par_iter().with_min_len(TASK_ROWS).map(|i| self.slope(i, distance)).collect();
         Probe { distance, total: Sum::of(slopes.iter().copied()), slopes }
     }
 

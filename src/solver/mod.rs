@@ -105,6 +105,8 @@ struct Goal {
     tol: f64,
     /// The checker's scale, which can only fall as the fit improves.
     scale: f64,
+    /// The relative gap at the start.
+    gap: f64,
 }
 
 impl Problem {
@@ -177,7 +179,8 @@ impl Control<'_> {
         finish: Finish,
     ) -> (Checked, Option<Stop>) {
         let (diagonal, iterations, checkpointed) = (&gram.diagonal(), &Cell::new(0), &Cell::new(None));
-        let context = Context { part, gram, diagonal, control: self, memory: self.memory(), iterations, checkpointed };
+        let context =
+            Context { part, gram, diagonal, control: self, memory: self.memory(part.len()), iterations, checkpointed };
         let is_warm = start.is_some();
         let mut result = rounds::solve(context, Proposal::starting(part, start), finish);
         // A start must not cost the certificate. Where the optimum is 0, only a cold fit may land on it.

@@ -17,6 +17,8 @@ const PATIENCE: usize = 3;
 /// The stages aim below the tolerance, as their own estimates of the gap are rough.
 const AIM: f64 = 0.5;
 const TEXTBOOK_ROWS: usize = 32;
+/// Tidying may move `f` by this many units of `u`. The gap cannot judge that: its allowance hides far more.
+const UNNOTICED: f64 = 1e-13;
 
 pub(super) fn solve(context: Context<'_>, mut proposal: Proposal, finish: Finish) -> (Checked, Option<Stop>) {
     let (part, Finish { tol, polish }) = (context.part, finish);
@@ -43,10 +45,10 @@ pub(super) fn solve(context: Context<'_>, mut proposal: Proposal, finish: Finish
             return (best, Some(stop));
         }
         let mut residuals = checker.residuals(&proposal.b);
-        let goal = Goal { tol: AIM * tol, scale: checker.scale(&residuals) };
+        let goal = Goal { tol: AIM * tol, scale: checker.scale(&residuals), gap: latest.relative_gap() };
         let mut newton_effort = None;
         if let Some(stage) = &mut working_sets {
-            let can_go_on = stage.improve(&mut proposal, residuals, goal);
+            let can_go_on = stage.improve(&mut proposal, &residuals, goal);
             balance::restore(part, &mut proposal.a);
             working_sets = working_sets.filter(|_| can_go_on && polish.is_none());
         } else {
@@ -106,8 +108,10 @@ fn tidied(part: &Part<'_>, checker: &mut Checker<'_>, best: &Checked) -> Option<
         proposal.b[0] = 0.0;
     }
     let checked = submit(part, checker, &mut proposal);
-    (checked.certificate().is_certified() && checked.certificate().gap() <= 1.5 * best.certificate().gap())
-        .then_some(checked)
+    let is_unmoved = |(new, old): (&f64, &f64)| (new - old).abs() <= UNNOTICED * part.unit;
+    let is_as_good =
+        checked.certificate().is_certified() && checked.certificate().gap() <= 1.5 * best.certificate().gap();
+    (is_as_good && checked.residuals().iter().zip(best.residuals()).all(is_unmoved)).then_some(checked)
 }
 
 /// Of two certified fits the later is the more polished, even where rounding hides that in the gap.

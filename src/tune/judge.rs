@@ -126,7 +126,7 @@ impl Bench<'_> {
     fn leave_one_out(&self, problem: &Problem, start: Start<'_>) -> Option<Outcome> {
         let estimate = |part: &Part<'_>, gram: &dyn Gram, fit: &Checked| {
             let local = Local::new(part, gram, fit, RESISTANCE);
-            let (deletions, df) = Inverse::new(&local, self.control.memory())?.deletions();
+            let (deletions, df) = Inverse::new(&local, self.control.memory(part.len()))?.deletions();
             let mut costs = Costs::default();
             for Deletion { row, index, value, .. } in deletions {
                 self.scorer.add_estimate(&mut costs, problem.weights()[row], part.y[index], value);
@@ -156,7 +156,7 @@ impl Bench<'_> {
     }
 
     fn df(&self, part: &Part<'_>, gram: &dyn Gram, fit: &Checked) -> Option<f64> {
-        Some(Inverse::new(&Local::new(part, gram, fit, 0.0), self.control.memory())?.df(self.control))
+        Some(Inverse::new(&Local::new(part, gram, fit, 0.0), self.control.memory(part.len()))?.df(self.control))
     }
 
     fn refit(&self, problem: &Problem, fold: usize, start: Start<'_>, wants_df: bool) -> Option<(Outcome, HeldOut)> {

@@ -93,7 +93,7 @@ impl<'a> Stage<'a> {
         let one_kernel = |paths: Vec<Vec<Cell>>| {
             let Ok(kernel) = space.kernel_at(self.sample, &paths[0][0]) else { return Vec::new() };
             let is_reused = paths.len() + paths[0].len() > 2 || matches!(judge, Judge::Folds { count: 2.., .. });
-            let shared = self.distinct.share(kernel.as_ref(), if is_reused { control.memory() } else { 0 });
+            let shared = self.distinct.share(kernel.as_ref(), if is_reused { control.memory(self.rows()) } else { 0 });
             let bench = Bench { shared: &shared, scorer, folds: &self.folds, control };
             paths.into_par_iter().flat_map_iter(|path| self.follow(&bench, judge, path, may_end_early)).collect()
         };

@@ -263,9 +263,14 @@ fn a_long_tail_that_can_be_predicted_is_not_taken_for_wild() {
             let y: Vec<f64> = x.rows().zip(noise).map(|(row, noise)| shape(row.get(0)) + 0.05 * noise).collect();
             (x, y)
         };
-        let ((x, y), (new_x, new_y)) = (on(300, 18), on(1000, 19));
-        let [robust, ridge] = [LossName::EpsilonInsensitive, LossName::Squared]
-            .map(|loss| squared_error(&tune(with_loss(&x, &y, loss), Search::default()), &new_x, &new_y));
+        // Few rows lie in the tail, so the error of one sample swings widely with the cell that wins.
+        let (new_x, new_y) = on(1000, 19);
+        let [robust, ridge] = [LossName::EpsilonInsensitive, LossName::Squared].map(|loss| {
+            let error = |(x, y): (_, Vec<f64>)| {
+                squared_error(&tune(with_loss(&x, &y, loss), Search::default()), &new_x, &new_y)
+            };
+            (15..=18).map(|seed| error(on(300, seed))).sum::<f64>()
+        });
         assert!(robust < 2.0 * ridge, "{robust} against {ridge}");
     }
 }

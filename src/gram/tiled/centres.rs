@@ -1,86 +1,24 @@
 //! The centres of one call, in the precision and the order in which the inner loop reads them.
-//!
-//! A tile of wide rows does not fit the fastest cache. So centres are taken a stage at a time, and
-//! within a stage a band of columns at a time. Rare columns go through an inverted index instead.
 
+use rayon::prelude::*;
+
+use super::layout::{Layout, RARE};
 use super::points::Points;
 use super::real::Real;
 use super::recipe::Metric;
 
-/// How many centres have their sums built up together.
-pub(super) const STAGE: usize = 512;
-/// A band has at least this many columns, and this many non-zeros of the average centre.
-const BAND_COLUMNS: usize = 56;
-const BAND_ENTRIES: f64 = 16.0;
-/// A column is rare if under this share of the centres use it.
-const RARE_SHARE: f64 = 0.025;
-/// An index pays once the average centre has this many non-zeros in rare columns.
-const RARE_ENTRIES: f64 = 4.0;
-const RARE: u32 = u32::MAX;
-
-/// Which band each column is in.
-pub(super) struct Layout {
-    band_of: Vec<u32>,
-    n_bands: usize,
-    has_rare: bool,
-}
-
-impl Layout {
-    pub fn new(centres: &Points, metric: Metric, width: usize) -> Self {
-        let (n, mut counts) = (centres.norms.len(), vec![0; width]);
-        if metric.is_direct() || width <= BAND_COLUMNS {
-            counts.fill(n);
-        } else {
-            (0..n).flat_map(|j| centres.entries(j)).for_each(|(position, _)| counts[position as usize] += 1);
-        }
-        let mean_entries = |counts: &mut dyn Iterator<Item = &usize>| counts.sum::<usize>() as f64 / n.max(1) as f64;
-        let is_scarce = |count: usize| (count as f64) < RARE_SHARE * n as f64;
-        let has_rare = matches!(metric, Metric::Dot | Metric::ExpandedSquares)
-            && mean_entries(&mut counts.iter().filter(|&&count| is_scarce(count))) >= RARE_ENTRIES;
-        let is_common = |count: usize| !(has_rare && is_scarce(count));
-
-        let common = || counts.iter().filter(|&&count| is_common(count));
-        let (n_common, mut passed) = (common().count(), 0);
-        let n_bands = (n_common / BAND_COLUMNS).min((mean_entries(&mut common()) / BAND_ENTRIES) as usize).max(1);
-        let band = |&count: &usize| {
-            passed += usize::from(is_common(count));
-            if is_common(count) { ((passed - 1) * n_bands / n_common) as u32 } else { RARE }
-        };
-        Self { band_of: counts.iter().map(band).collect(), n_bands, has_rare }
-    }
-
-    #[inline(always)]
-    pub fn is_rare(&self, position: u32) -> bool {
-        self.has_rare && self.band_of[position as usize] == RARE
-    }
-
-    #[inline(always)]
-    pub fn is_staged(&self) -> bool {
-        self.has_rare || self.n_bands > 1
-    }
-
-    #[inline(always)]
-    pub fn n_bands(&self) -> usize {
-        self.n_bands
-    }
-}
+/// The most centres whose sums are built up together. Each stage walks the index again, so an index wants more.
+const STAGE: usize = 512;
+const INDEXED_STAGE: usize = 1280;
 
 /// Lists of `(index, value)`, end to end.
+#[derive(Default)]
 pub(super) struct Lists<T> {
-    pub entries: Vec<(u32, T)>,
-    pub starts: Vec<usize>,
+    entries: Vec<(u32, T)>,
+    starts: Vec<usize>,
 }
 
 impl<T> Lists<T> {
-    fn with_capacity(entries: usize) -> Self {
-        Self { entries: Vec::with_capacity(entries), starts: vec![0] }
-    }
-
-    fn push(&mut self, list: impl Iterator<Item = (u32, T)>) {
-        self.entries.extend(list);
-        self.starts.push(self.entries.len());
-    }
-
     #[inline(always)]
     pub fn get(&self, k: usize) -> &[(u32, T)] {
         &self.entries[self.starts[k]..self.starts[k + 1]]
@@ -88,71 +26,110 @@ impl<T> Lists<T> {
 }
 
 pub(super) struct Centres<'a, T> {
+    pub points: &'a Points,
+    pub columns: &'a [usize],
     pub layout: &'a Layout,
-    /// The positions and values in common columns: a list for each stage, band and centre, in that order.
-    pub common: Lists<T>,
+    pub stage_size: usize,
+    /// The lines and values of common columns: in each stage, a list for each band and centre, in that order.
+    pub stages: Vec<Lists<T>>,
     /// For each rare column, the centres that use it and their values.
     pub rare: Lists<T>,
     pub initial: Vec<T>,
 }
 
 impl<'a, T: Real> Centres<'a, T> {
-    pub fn new(points: &Points, columns: &[usize], metric: Metric, layout: &'a Layout) -> Self {
-        let (is_expanded, width) = (metric == Metric::ExpandedSquares, layout.band_of.len());
-        let factor = if is_expanded { -2.0 } else { 1.0 };
-        let size = |&j: &usize| if metric.is_direct() { width } else { points.entries(j).len() };
-        let mut whole = Lists::with_capacity(columns.iter().map(size).sum());
-        for (k, &j) in columns.iter().enumerate() {
-            if metric.is_direct() {
-                whole.push((0..width as u32).map(|position| (position, T::default())));
-                let row = &mut whole.entries[k * width..];
-                points.entries(j).for_each(|(position, value)| row[position as usize].1 = T::of(value));
-            } else {
-                whole.push(points.entries(j).map(|(position, value)| (position, T::of(factor * value))));
-            }
-        }
-        let initial = columns.iter().map(|&j| T::of(if is_expanded { points.norms[j] } else { 0.0 })).collect();
-        let rare = if layout.has_rare { index(&whole, layout) } else { Lists::with_capacity(0) };
-        Self { layout, common: if layout.is_staged() { in_bands(&whole, layout) } else { whole }, rare, initial }
+    pub fn new(points: &'a Points, columns: &'a [usize], metric: Metric, layout: &'a Layout) -> Self {
+        let most = match (layout.is_staged(), layout.has_rare()) {
+            (false, _) => usize::MAX,
+            (true, false) => STAGE,
+            (true, true) => INDEXED_STAGE,
+        };
+        let stage_size = columns.len().div_ceil(columns.len().div_ceil(most).max(1)).max(1);
+        let packer = Packer { points, metric, layout };
+        let (stages, rare) =
+            (|| columns.par_chunks(stage_size).map(|stage| packer.bands(stage)).collect(), || packer.index(columns));
+        let (stages, rare) = if layout.has_rare() { rayon::join(stages, rare) } else { (stages(), Lists::default()) };
+        let initial = columns.iter().map(|&j| T::of(packer.initial(j))).collect();
+        Self { points, columns, layout, stage_size, stages, rare, initial }
     }
 
     pub fn len(&self) -> usize {
-        self.initial.len()
+        self.columns.len()
     }
 }
 
-fn in_bands<T: Real>(whole: &Lists<T>, layout: &Layout) -> Lists<T> {
-    let mut lists = Lists::with_capacity(whole.entries.len());
-    let mut rests: Vec<&[(u32, T)]> = (0..whole.starts.len() - 1).map(|j| whole.get(j)).collect();
-    for stage in rests.chunks_mut(STAGE) {
-        for band in 0..layout.n_bands as u32 {
-            let is_later = |entry: &(u32, T)| (band + 1..RARE).contains(&layout.band_of[entry.0 as usize]);
-            for rest in &mut *stage {
-                let (taken, left) = rest.split_at(rest.iter().position(is_later).unwrap_or(rest.len()));
-                lists.push(taken.iter().copied().filter(|entry| !layout.is_rare(entry.0)));
-                *rest = left;
+struct Packer<'a> {
+    points: &'a Points,
+    metric: Metric,
+    layout: &'a Layout,
+}
+
+impl Packer<'_> {
+    fn value<T: Real>(&self, value: f64) -> T {
+        T::of(if self.metric == Metric::ExpandedSquares { -2.0 * value } else { value })
+    }
+
+    fn rare_entries(&self, j: usize) -> impl Iterator<Item = (u32, f64)> {
+        self.points.entries(j).filter(|entry| self.layout.line_of[entry.0 as usize] == RARE)
+    }
+
+    /// What a centre adds to the sum of every row.
+    fn initial(&self, j: usize) -> f64 {
+        match self.metric {
+            Metric::ExpandedSquares => self.points.norms[j],
+            Metric::ExpandedManhattan if self.layout.has_rare() => {
+                self.rare_entries(j).map(|entry| entry.1.abs()).sum()
+            }
+            _ => 0.0,
+        }
+    }
+
+    fn bands<T: Real>(&self, stage: &[usize]) -> Lists<T> {
+        let Layout { line_of, n_lines, band_ends, .. } = self.layout;
+        let mut rests: Vec<_> = stage.iter().map(|&j| self.points.row(j)).collect();
+        let size = |rest: &(&[u32], &[f64])| if self.metric.is_direct() { *n_lines } else { rest.0.len() };
+        let mut entries = vec![(0, T::default()); rests.iter().map(size).sum()];
+        let (mut starts, mut count, mut band_start) = (vec![0], 0, 0);
+        for &band_end in band_ends {
+            for (positions, values) in &mut rests {
+                let taken = positions.partition_point(|&position| position < band_end);
+                let in_band = positions[..taken].iter().zip(*values);
+                if self.metric.is_direct() {
+                    let list = &mut entries[count..count + (band_end - band_start) as usize];
+                    list.iter_mut().zip(band_start..).for_each(|(entry, line)| entry.0 = line);
+                    in_band.for_each(|(position, &value)| list[(position - band_start) as usize].1 = T::of(value));
+                    count += list.len();
+                } else {
+                    // Rare entries are written and then overwritten: to test for them costs more.
+                    for (&position, &value) in in_band {
+                        entries[count] = (line_of[position as usize], self.value(value));
+                        count += usize::from(line_of[position as usize] != RARE);
+                    }
+                }
+                starts.push(count);
+                (*positions, *values) = (&positions[taken..], &values[taken..]);
+            }
+            band_start = band_end;
+        }
+        Lists { entries, starts }
+    }
+
+    /// A counting sort of the rare entries by column.
+    fn index<T: Real>(&self, columns: &[usize]) -> Lists<T> {
+        let mut starts = vec![0; self.layout.line_of.len() + 1];
+        columns.iter().flat_map(|&j| self.rare_entries(j)).for_each(|entry| starts[entry.0 as usize] += 1);
+        let mut total = 0;
+        for end in &mut starts {
+            total += *end;
+            *end = total;
+        }
+        let mut entries = vec![(0, T::default()); total];
+        for (k, &j) in columns.iter().enumerate().rev() {
+            for (position, value) in self.rare_entries(j) {
+                starts[position as usize] -= 1;
+                entries[starts[position as usize]] = (k as u32, self.value(value));
             }
         }
+        Lists { entries, starts }
     }
-    lists
-}
-
-/// A counting sort of the rare entries by column.
-fn index<T: Real>(whole: &Lists<T>, layout: &Layout) -> Lists<T> {
-    let rare_of = |j: usize| whole.get(j).iter().filter(|entry| layout.is_rare(entry.0));
-    let (n, mut starts) = (whole.starts.len() - 1, vec![0; layout.band_of.len() + 1]);
-    (0..n).flat_map(rare_of).for_each(|entry| starts[entry.0 as usize] += 1);
-    let mut total = 0;
-    for end in &mut starts {
-        total += *end;
-        *end = total;
-    }
-    let mut entries = vec![(0, T::default()); total];
-    for j in (0..n).rev() {
-        for &(position, value) in rare_of(j) {
-            starts[position as usize] -= 1;
-            entries[starts[position as usize]] = (j as u32, value);
-        }
-    }
-    Lists { entries, starts }
 }

@@ -1,6 +1,7 @@
 //! The built-in kernels with vector instructions, chosen at run time.
 
 mod centres;
+mod layout;
 mod points;
 mod real;
 mod recipe;
@@ -13,8 +14,9 @@ use rayon::prelude::*;
 
 use super::pointwise::Pointwise;
 use super::{Block, Gram, Precision, Product, rows_per_task};
-use crate::numeric::{gather, max_abs};
-use centres::{Centres, Layout};
+use crate::numeric::{gather, scale_for_f32};
+use centres::Centres;
+use layout::Layout;
 use points::{Frame, Points};
 pub(crate) use real::Real;
 use recipe::{Metric, Recipe};
@@ -24,8 +26,6 @@ use tile::{Tile, splat_line};
 const SUM_BLOCK: usize = 32;
 /// A multiple of the rows in a tile, for every vector width.
 const TASK_ROWS: usize = 128;
-/// With this many terms, an entry takes as long to compute as to fetch.
-const COSTLY_TERMS: f64 = 30.0;
 
 pub(super) struct Tiled<'a> {
     plain: Pointwise<'a>,
@@ -65,23 +65,24 @@ impl<'a> Tiled<'a> {
         self.rows.as_ref().unwrap_or(&self.centres)
     }
 
-    fn pack<T: Real>(&self, columns: &[usize]) -> Centres<'_, T> {
+    fn pack<'b, T: Real>(&'b self, columns: &'b [usize]) -> Centres<'b, T> {
         Centres::new(&self.centres, columns, self.recipe.metric, &self.layout)
     }
 
     fn fill<T: Real>(&self, rows: &[usize], columns: &[usize], out: MatMut<'_, T>) {
-        let (centres, chunk) = (self.pack(columns), task_size(rows, columns));
+        let (centres, chunk) = (self.pack(columns), self.task_size(rows, columns));
         out.par_row_chunks_mut(chunk)
             .zip(rows.par_chunks(chunk))
+            .with_max_len(1)
             .for_each(|(out, rows)| dispatch!(self.level, simd => self.fill_rows(simd, rows, &centres, out)));
     }
 
     #[inline(always)]
     fn fill_rows<T: Real, S: Simd>(&self, simd: S, rows: &[usize], centres: &Centres<'_, T>, mut out: MatMut<'_, T>) {
         let (height, lanes) = (Tile::<T, S>::ROWS, Tile::<T, S>::LANES);
-        let mut tile = Tile::new(simd, self.recipe, self.width, centres);
+        let mut tile = Tile::new(simd, self.recipe, self.row_points(), centres);
         for (index, rows) in rows.chunks(height).enumerate() {
-            tile.load(self.row_points(), rows);
+            tile.load(rows);
             for j in 0..centres.len() {
                 let column = out.as_mut().col_mut(j).subrows_mut(index * height, rows.len());
                 let column = column.try_as_col_major_mut().expect("blocks have contiguous columns").as_slice_mut();
@@ -100,10 +101,9 @@ impl<'a> Tiled<'a> {
     }
 
     fn multiply<T: Real>(&self, rows: &[usize], columns: &[usize], coefficients: &[f64]) -> Vec<f64> {
-        // An exact scaling keeps the coefficients within the range of f32.
-        let scale = 2_f64.powi(max_abs(coefficients).log2().clamp(-1000.0, 1000.0) as i32);
+        let scale = scale_for_f32(coefficients);
         let coefficients: Vec<T> = coefficients.iter().map(|a| T::of(a / scale)).collect();
-        let (centres, chunk) = (self.pack(columns), task_size(rows, columns));
+        let (centres, chunk) = (self.pack(columns), self.task_size(rows, columns));
         let mut values = vec![0.0; rows.len()];
         values.par_chunks_mut(chunk).zip(rows.par_chunks(chunk)).with_max_len(1).for_each(|(out, rows)| {
             dispatch!(self.level, simd => self.multiply_rows(simd, rows, &centres, &coefficients, out));
@@ -122,10 +122,10 @@ impl<'a> Tiled<'a> {
         out: &mut [f64],
     ) {
         let (height, lanes) = (Tile::<T, S>::ROWS, Tile::<T, S>::LANES);
-        let mut tile = Tile::new(simd, self.recipe, self.width, centres);
+        let mut tile = Tile::new(simd, self.recipe, self.row_points(), centres);
         let zeros = splat_line(simd, T::default());
         for (rows, out) in rows.chunks(height).zip(out.chunks_mut(height)) {
-            tile.load(self.row_points(), rows);
+            tile.load(rows);
             let (mut totals, mut lost) = (zeros, zeros);
             for (block, coefficients) in coefficients.chunks(SUM_BLOCK).enumerate() {
                 let mut sums = zeros;
@@ -147,12 +147,13 @@ impl<'a> Tiled<'a> {
             }
         }
     }
-}
 
-/// Few enough tasks that setting up a tile costs little, and enough to keep all threads busy.
-fn task_size(rows: &[usize], columns: &[usize]) -> usize {
-    let share = rows.len() / (16 * rayon::current_num_threads());
-    rows_per_task(columns.len()).max(share).next_multiple_of(TASK_ROWS)
+    /// Few enough tasks that setting up a tile costs little, and enough to keep all threads busy.
+    fn task_size(&self, rows: &[usize], columns: &[usize]) -> usize {
+        let share = rows.len() / (16 * rayon::current_num_threads());
+        let worthwhile = rows_per_task((columns.len() as f64 * (0.2 + self.terms() / 64.0)) as usize);
+        worthwhile.max(share).next_multiple_of(TASK_ROWS)
+    }
 }
 
 impl Gram for Tiled<'_> {
@@ -185,8 +186,8 @@ impl Gram for Tiled<'_> {
         }
     }
 
-    fn is_costly(&self) -> bool {
-        self.centres.mean_entries() > COSTLY_TERMS
+    fn terms(&self) -> f64 {
+        self.layout.terms
     }
 
     fn rank_bound(&self) -> usize {

@@ -59,7 +59,11 @@ pub(super) struct Recipe {
     pub metric: Metric,
     pub profile: Profile,
     pub rate: f64,
+    /// Whether an expanded square under [`CLOSE`] times its two norms is computed again, directly.
+    pub repairs_close_pairs: bool,
 }
+
+pub(super) const CLOSE: f64 = 1.0 / 256.0;
 
 /// Direct differences are used on request up to this width, however sparse the rows are.
 const NARROW: f64 = 256.0;
@@ -76,7 +80,7 @@ impl Recipe {
             KernelSpec::Matern { gamma, nu } => (Metric::ExpandedSquares, Profile::matern(nu), 4.0 * nu * gamma),
             KernelSpec::CubicSpline { .. } | KernelSpec::Precomputed => return None,
         };
-        rate.is_finite().then_some(Self { metric, profile, rate })
+        rate.is_finite().then_some(Self { metric, profile, rate, repairs_close_pairs: false })
     }
 
     pub fn norm(self) -> Norm {
@@ -104,16 +108,15 @@ impl Recipe {
     pub fn suited_to(self, centres: &Points, width: usize) -> Self {
         let (width, entries) = (width as f64, centres.mean_entries());
         let sizes = || centres.norms.iter().map(|norm| self.rate * norm);
-        let cancels = self.has_corner()
-            || sizes().any(|size| size > 1e4)
-            || 4 * sizes().filter(|&size| size > 50.0).count() > centres.norms.len();
+        let cancels =
+            sizes().any(|size| size > 1e4) || 4 * sizes().filter(|&size| size > 50.0).count() > centres.norms.len();
         let must = cancels && width <= NARROW.max(8.0 * entries);
         let metric = match self.metric {
-            Metric::ExpandedSquares if must => Metric::DirectSquares,
+            Metric::ExpandedSquares if must || (self.has_corner() && width <= 2.0 * entries) => Metric::DirectSquares,
             Metric::ExpandedManhattan if must || width <= 1.5 * entries => Metric::DirectManhattan,
             metric => metric,
         };
-        Self { metric, ..self }
+        Self { metric, repairs_close_pairs: self.has_corner() && !metric.is_direct(), ..self }
     }
 
     /// Bounds the errors of an `f64` product, from the norms of its rows and centres.
@@ -133,16 +136,16 @@ impl Recipe {
         }
         let own = |norm: f64| {
             let size = self.rate * norm;
-            let expansion = ROUNDING * (4.0 * terms + 16.0) * size;
+            let expansion = ROUNDING * (4.0 * terms + 16.0);
             match self.metric {
                 // Only the shift to the origin rounds in proportion to the rows themselves.
                 Metric::DirectSquares => ROUNDING * size.sqrt(),
                 Metric::DirectManhattan => ROUNDING * size,
-                _ if self.has_corner() => expansion.sqrt(),
-                _ => expansion,
+                _ if self.repairs_close_pairs => expansion * (size / CLOSE).sqrt(),
+                _ => expansion * size,
             }
         };
-        let differences = if self.metric.is_direct() { 2.0 * terms + 4.0 } else { 0.0 };
+        let differences = if self.metric.is_direct() || self.repairs_close_pairs { 2.0 * terms + 4.0 } else { 0.0 };
         let profile = 16.0;
         let shared = ROUNDING * (summing + profile + differences);
         let (total, from_centres) = (weighted(&|_| 1.0), weighted(&own));

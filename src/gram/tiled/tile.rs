@@ -1,20 +1,20 @@
 //! The inner loop: one centre against a tile of rows, in registers.
 //!
-//! A tile holds its rows across vector lanes, one line for each column that any of them uses. A
+//! A tile holds its rows across vector lanes, one line for each common column. A
 //! centre is a list of non-zeros, so the same loop serves dense and sparse data.
+
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::centres::{Centres, STAGE};
+use super::centres::Centres;
+use super::layout::RARE;
 use super::points::Points;
 use super::real::{Decay, Real, Vector};
-use super::recipe::{Metric, Profile, Recipe};
+use super::recipe::{CLOSE, Metric, Profile, Recipe};
 
 /// Enough independent sums to hide the latency of a multiply-add.
 const VECTORS: usize = 8;
-
-/// Up to this many lines, a column keeps its line from one load to the next.
-const KEPT_LINES: usize = 64;
 
 /// One value for each row of a tile.
 pub(super) type Line<T, S> = [Vector<T, S>; VECTORS];
@@ -31,26 +31,22 @@ struct Meeting<'a, T> {
     value: T,
 }
 
+/// The sums for one centre of a stage. The spare vector spreads a row's sums over all sets of the cache.
+type Staged<T, S> = (Line<T, S>, Vector<T, S>);
+
 pub(super) struct Tile<'a, T: Real, S: Simd> {
     simd: S,
+    points: &'a Points,
+    rows: &'a [usize],
     centres: &'a Centres<'a, T>,
     recipe: Recipe,
     decay: Decay<T>,
-    /// Line 0 is all zeros, and stands for every column that the tile does not use.
     lines: Vec<Line<T, S>>,
-    line_of: Vec<u32>,
-    positions_in_use: Vec<u32>,
     initial: Line<T, S>,
     meetings: Vec<Meeting<'a, T>>,
-    /// The sums for the centres of the current stage.
-    staged: Vec<Line<T, S>>,
-}
-
-#[cold]
-fn add_line<L: Copy>(lines: &mut Vec<L>, positions_in_use: &mut Vec<u32>, position: u32) -> u32 {
-    lines.push(lines[0]);
-    positions_in_use.push(position);
-    positions_in_use.len() as u32
+    staged: Vec<Staged<T, S>>,
+    /// The centres of the current stage.
+    stage: Range<usize>,
 }
 
 impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
@@ -58,56 +54,52 @@ impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
     pub const ROWS: usize = VECTORS * Self::LANES;
 
     #[inline(always)]
-    pub fn new(simd: S, recipe: Recipe, width: usize, centres: &'a Centres<'a, T>) -> Self {
+    pub fn new(simd: S, recipe: Recipe, points: &'a Points, centres: &'a Centres<'a, T>) -> Self {
         let zeros = splat_line(simd, T::default());
         let decay = Decay::new(if recipe.profile == Profile::Exponential { recipe.rate } else { 1.0 });
         Self {
             simd,
+            points,
+            rows: &[],
             centres,
             recipe,
             decay,
-            lines: vec![zeros],
-            line_of: vec![0; width],
-            positions_in_use: Vec::new(),
+            lines: vec![zeros; centres.layout.n_lines],
             initial: zeros,
             meetings: Vec::new(),
-            staged: vec![zeros; if centres.layout.is_staged() { STAGE.min(centres.len()) } else { 0 }],
+            staged: vec![(zeros, zeros[0]); if centres.layout.is_staged() { centres.stage_size } else { 0 }],
+            stage: 0..0,
         }
+    }
+
+    #[inline(always)]
+    fn place(row: usize) -> (usize, usize) {
+        (row / Self::LANES % VECTORS, row % Self::LANES)
     }
 
     /// Replaces the content by up to [`Tile::ROWS`] rows.
     #[inline(always)]
-    pub fn load(&mut self, points: &Points, rows: &[usize]) {
-        if self.lines.len() > KEPT_LINES {
-            self.positions_in_use.drain(..).for_each(|position| self.line_of[position as usize] = 0);
-            self.lines.truncate(1);
-        }
-        let zeros = self.lines[0];
-        self.lines.fill(zeros);
+    pub fn load(&mut self, rows: &'a [usize]) {
+        self.lines.fill(splat_line(self.simd, T::default()));
         self.meetings.clear();
-        let line_of = &mut self.line_of[..];
+        (self.rows, self.stage) = (rows, 0..0);
+        let (lines, line_of) = (&mut self.lines[..], &self.centres.layout.line_of[..]);
         for (row, &i) in rows.iter().enumerate() {
-            let (vector, lane) = (row / Self::LANES % VECTORS, row % Self::LANES);
-            for (position, value) in points.entries(i) {
-                if self.centres.layout.is_rare(position) {
-                    let centres = self.centres.rare.get(position as usize);
-                    self.meetings.extend((!centres.is_empty()).then_some(Meeting {
-                        centres,
-                        row: row as u32,
-                        value: T::of(value),
-                    }));
-                    continue;
+            let (vector, lane) = Self::place(row);
+            for (position, value) in self.points.entries(i) {
+                match line_of[position as usize] {
+                    RARE => {
+                        let centres = self.centres.rare.get(position as usize);
+                        self.meetings.push(Meeting { centres, row: row as u32, value: T::of(value) });
+                        self.meetings.truncate(self.meetings.len() - usize::from(centres.is_empty()));
+                    }
+                    line => lines[line as usize][vector][lane] = T::of(value),
                 }
-                let line = &mut line_of[position as usize];
-                if *line == 0 {
-                    *line = add_line(&mut self.lines, &mut self.positions_in_use, position);
-                }
-                self.lines[*line as usize][vector][lane] = T::of(value);
             }
             self.initial[vector][lane] = T::of(match self.recipe.metric {
                 Metric::Dot => 0.0,
-                Metric::ExpandedSquares | Metric::ExpandedManhattan => points.norms[i],
-                Metric::DirectSquares | Metric::DirectManhattan => points.outside_norms[i],
+                Metric::ExpandedSquares | Metric::ExpandedManhattan => self.points.norms[i],
+                Metric::DirectSquares | Metric::DirectManhattan => self.points.outside_norm(i),
             });
         }
     }
@@ -116,36 +108,70 @@ impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
     #[inline(always)]
     pub fn kernel(&mut self, j: usize) -> Line<T, S> {
         let sums = if self.centres.layout.is_staged() {
-            if j.is_multiple_of(STAGE) {
-                self.stage(j);
+            if j == self.stage.end {
+                self.next_stage();
             }
-            self.staged[j % STAGE]
+            self.staged[j - self.stage.start].0
         } else {
-            self.add(self.start(j), self.centres.common.get(j))
+            self.add(self.start(j), self.centres.stages[0].get(j))
         };
-        self.profile(sums)
+        self.profile(if self.recipe.repairs_close_pairs { self.repaired(sums, j) } else { sums })
     }
 
     #[inline(always)]
-    fn stage(&mut self, first: usize) {
-        let (size, n_bands) = (STAGE.min(self.centres.len() - first), self.centres.layout.n_bands());
-        for band in 0..n_bands {
+    fn next_stage(&mut self) {
+        let (first, Centres { stage_size, stages, layout, .. }) = (self.stage.end, self.centres);
+        self.stage = first..self.centres.len().min(first + stage_size);
+        let (size, lists) = (self.stage.len(), &stages[first / stage_size]);
+        for band in 0..layout.band_ends.len() {
             for k in 0..size {
-                let sums = if band == 0 { self.start(first + k) } else { self.staged[k] };
-                self.staged[k] = self.add(sums, self.centres.common.get(first * n_bands + band * size + k));
+                let sums = if band == 0 { self.start(first + k) } else { self.staged[k].0 };
+                self.staged[k].0 = self.add(sums, lists.get(band * size + k));
             }
         }
+        if self.recipe.metric == Metric::ExpandedManhattan {
+            let size = |value: T| value.widen().abs();
+            self.meet(|x, z| T::of(size(x - z) - size(x) - size(z)));
+        } else {
+            self.meet(|x, z| x * z);
+        }
+    }
+
+    /// Adds the terms of the rare columns that a row and a centre of this stage share.
+    #[inline(always)]
+    fn meet(&mut self, term: impl Fn(T, T) -> T) {
+        let (staged, first) = (&mut self.staged[..], self.stage.start);
         for meeting in &mut self.meetings {
-            let (vector, lane) = (meeting.row as usize / Self::LANES % VECTORS, meeting.row as usize % Self::LANES);
-            let mut left = meeting.centres;
-            while let [(j, value), rest @ ..] = left
-                && let Some(sums) = self.staged.get_mut(*j as usize - first)
+            let ((vector, lane), x, mut left) = (Self::place(meeting.row as usize), meeting.value, meeting.centres);
+            while let [(j, z), rest @ ..] = left
+                && let Some((sums, _)) = staged.get_mut(*j as usize - first)
             {
-                sums[vector][lane] += meeting.value * *value;
+                sums[vector][lane] += term(x, *z);
                 left = rest;
             }
             meeting.centres = left;
         }
+    }
+
+    /// Takes direct differences for the rows at which the expanded square has cancelled.
+    #[inline(always)]
+    fn repaired(&self, mut sums: Line<T, S>, j: usize) -> Line<T, S> {
+        let (norms, mut least) = (self.start(j), Vector::<T, S>::splat(self.simd, T::default()));
+        let mut margins = sums;
+        for k in 0..VECTORS {
+            margins[k] = norms[k].mul_add(T::of(-CLOSE), sums[k]);
+            least = least.min(margins[k]);
+        }
+        if least.simd_lt(T::default()).any_true() {
+            for (row, &i) in self.rows.iter().enumerate() {
+                let (vector, lane) = Self::place(row);
+                if margins[vector][lane].widen() < 0.0 {
+                    let distance = self.points.squared_distance(i, self.centres.points, self.centres.columns[j]);
+                    sums[vector][lane] = T::of(distance);
+                }
+            }
+        }
+        sums
     }
 
     #[inline(always)]
@@ -163,8 +189,8 @@ impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
         // A macro, since a closure might not be compiled with the vector instructions.
         macro_rules! accumulate {
             (|$sum:ident, $x:ident, $z:ident| $step:expr) => {
-                for &(position, value) in entries {
-                    let line = &self.lines[self.line_of[position as usize] as usize];
+                for &(line, value) in entries {
+                    let line = &self.lines[line as usize];
                     let $z = Vector::<T, S>::splat(self.simd, value);
                     for k in 0..VECTORS {
                         let ($sum, $x) = (sums[k], line[k]);

@@ -3,7 +3,7 @@
 use super::RESOLUTION;
 use super::smoothed::{Image, Smoothed};
 use crate::gram::Precision;
-use crate::numeric::{Sum, gather, linalg, max_abs, non_zeros};
+use crate::numeric::{gather, linalg, max_abs, non_zeros, total};
 use crate::solver::{Context, Proposal, balance};
 
 pub(super) struct Ledger<'a> {
@@ -34,12 +34,13 @@ impl<'a> Ledger<'a> {
             return self.start_scale;
         }
         let bias_rise = linalg::apply(state.basis.as_ref(), &state.bias_step);
+        let (start_residuals, start_a) = (&self.start_residuals, &self.a);
         let change = |i: usize| {
             let loss = |residual: f64| part.c[i] * part.loss.value(part.sign(i) * residual);
-            let (before, now) = (self.start_residuals[i], state.residuals[i]);
-            loss(now) - loss(before) + 0.5 * (state.a[i] + self.a[i]) * (before - now - bias_rise[i])
+            let (before, now) = (start_residuals[i], state.residuals[i]);
+            loss(now) - loss(before) + 0.5 * (state.a[i] + start_a[i]) * (before - now - bias_rise[i])
         };
-        (self.start_scale + Sum::of((0..part.len()).map(change))).max(1e-12 * self.start_scale).min(self.start_scale)
+        (self.start_scale + total(part.len(), change)).max(1e-12 * self.start_scale).min(self.start_scale)
     }
 
     /// Records the rows' coefficients before some of them are held fixed.
@@ -63,7 +64,7 @@ impl<'a> Ledger<'a> {
 
     fn gap(&self, rows: &[usize], a: &[f64], residuals: &[f64]) -> f64 {
         let part = self.context.part;
-        rows.iter().enumerate().map(|(k, &i)| part.gap_of(i, residuals[k], part.bounds(i).clamp(a[k]))).sum()
+        total(rows.len(), |k| part.gap_of(rows[k], residuals[k], part.bounds(rows[k]).clamp(a[k])))
     }
 
     /// Makes the iterate feasible, and keeps it unless an earlier one was clearly better. Returns its gap.

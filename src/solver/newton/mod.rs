@@ -3,6 +3,7 @@
 
 mod direction;
 mod ledger;
+mod ray;
 mod schedule;
 mod smoothed;
 
@@ -13,6 +14,7 @@ use crate::numeric::{Interval, max_abs};
 use crate::problem::Part;
 use direction::Directions;
 use ledger::Ledger;
+use ray::Ray;
 use schedule::Schedule;
 use smoothed::{Image, Smoothed};
 
@@ -56,12 +58,13 @@ pub(super) fn improve(context: Context<'_>, proposal: &mut Proposal, residuals: 
     let part = context.part;
     let is_near = |&i: &usize| may_move(part, i, proposal.a[i], residuals[i], effort.reach * part.unit);
     let mut state = Smoothed::new(part, (0..part.len()).filter(is_near).collect(), &proposal.a, residuals);
-    let schedule = Schedule::new(context, &proposal.a);
-    schedule.apply(&mut state);
+    let mut schedule = Schedule::new(context, &proposal.a, goal.gap);
+    schedule.begin(&mut state);
     let mut newton = Newton {
         context,
         tol: goal.tol,
         may_narrow: effort.precision == Precision::Single,
+        swing: f64::INFINITY,
         ledger: Ledger::new(context, &proposal.a, residuals, goal.scale),
         directions: Directions::new(context, effort.precision),
         state,
@@ -81,6 +84,8 @@ struct Newton<'a> {
     context: Context<'a>,
     tol: f64,
     may_narrow: bool,
+    /// How far the last whole step would have moved a row, over its `√K_ii`.
+    swing: f64,
     state: Smoothed<'a>,
     schedule: Schedule<'a>,
     directions: Directions<'a>,
@@ -91,7 +96,7 @@ impl Newton<'_> {
     fn run(&mut self, b: &[f64]) {
         let (Context { control, .. }, unit) = (self.context, self.context.part.unit);
         let (mut setbacks, mut last_move, mut forecast) = (0, f64::INFINITY, None);
-        let mut image = self.state.image();
+        let (mut image, mut scale) = (self.state.image(), self.ledger.scale(&self.state));
         for _ in 0..MAX_STEPS {
             let is_forecast = forecast.is_some();
             let start = self.state.pin_bias(forecast.take().unwrap_or(image));
@@ -99,7 +104,7 @@ impl Newton<'_> {
             else {
                 break;
             };
-            let moved = self.step(&pinned, seen.as_ref());
+            let moved = self.step(&pinned, seen.as_ref(), scale);
             self.context.count_iterations(1);
             if moved.is_none() && !is_forecast {
                 setbacks += 1;
@@ -109,7 +114,7 @@ impl Newton<'_> {
             let Some(moved) = moved else { continue };
 
             self.context.checkpoint(|| self.ledger.current(&self.state, b));
-            let scale = self.ledger.scale(&self.state);
+            scale = self.ledger.scale(&self.state);
             let gap = self.ledger.estimated_gap(&self.state);
             control.report((gap / scale).min(1.0));
             if self.tol > 0.0 && gap <= self.tol * scale && self.offer(&image) <= self.tol * scale {
@@ -121,7 +126,7 @@ impl Newton<'_> {
                 if gap <= TINY * scale {
                     self.offer(&image);
                 }
-                if self.may_narrow && self.narrow(2.0 * moved) {
+                if self.may_narrow && self.narrow(moved) {
                     image = self.state.image();
                 }
                 let (pull, anchors) = self.state.recentre(&image);
@@ -137,8 +142,8 @@ impl Newton<'_> {
     }
 
     /// Returns how far the whole step would move `f`, or `None` if there is no way down.
-    fn step(&mut self, image: &Image, seen: faer::MatRef<'_, f64>) -> Option<f64> {
-        let small_gap = 0.2 * self.tol * self.ledger.scale(&self.state);
+    fn step(&mut self, image: &Image, seen: faer::MatRef<'_, f64>, scale: f64) -> Option<f64> {
+        let small_gap = 0.2 * self.tol * scale;
         let direction = self.directions.find(&self.state, image, seen, small_gap)?;
         if !direction.f.iter().chain(&direction.a).all(|value| value.is_finite()) {
             return None;
@@ -150,9 +155,11 @@ impl Newton<'_> {
         let length = if moved <= RESOLUTION * unit + 4.0 * f64::EPSILON * size * max_abs(&roots) {
             1.0
         } else {
-            self.state.line_search(&direction).or((moved <= TINY * unit).then_some(1.0))?
+            Ray::new(&self.state, &direction, 1.0).search().or((moved <= TINY * unit).then_some(1.0))?
         };
         self.state.advance(&direction, length);
+        self.swing = direction.f.iter().zip(&roots).map(|(f, root)| f.abs() / root).fold(0.0, f64::max);
+        self.directions.remember(direction, length);
         Some(moved)
     }
 
@@ -170,11 +177,11 @@ impl Newton<'_> {
         }
     }
 
-    /// Holds fixed the rows that are out of `reach`, if they are the majority.
-    fn narrow(&mut self, reach: f64) -> bool {
-        let (part, state) = (self.context.part, &self.state);
-        let reach = reach.max(1e-3 * part.unit);
-        let is_near = |&k: &usize| may_move(part, state.rows[k], state.a[k], state.residuals[k], reach);
+    /// Holds fixed the rows that steps like the last will not bring to a knot, if they are the majority.
+    fn narrow(&mut self, moved: f64) -> bool {
+        let (Context { part, diagonal, .. }, state) = (self.context, &self.state);
+        let reach = |i: usize| (2.0 * moved.min(self.swing * diagonal[i].sqrt())).max(1e-3 * part.unit);
+        let is_near = |&k: &usize| may_move(part, state.rows[k], state.a[k], state.residuals[k], reach(state.rows[k]));
         let kept: Vec<usize> = (0..state.rows.len()).filter(is_near).collect();
         if 2 * kept.len() > state.rows.len() {
             return false;

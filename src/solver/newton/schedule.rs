@@ -2,13 +2,20 @@
 
 use super::RESOLUTION;
 use super::smoothed::{Image, Smoothed};
+use crate::gram::low_rank::MAX_RANK;
+use crate::loss::kinks;
 use crate::numeric::dot;
 use crate::solver::Context;
 
 /// No slope times its row's `K_ii` may exceed this, or the factorisation would lose the diagonal.
 const MAX_STIFFNESS: f64 = 1e13;
-const COLD_SHARPNESS: f64 = 10.0;
-const WARM_SHARPNESS: f64 = 100.0;
+/// The first sharpness is this over the root of the relative gap, up to a limit. A kink that is sharper
+/// than the fit is accurate cuts the steps short, and each then moves only a few rows.
+const COLD_SHARPNESS: f64 = 2.0;
+const WARM_SHARPNESS: f64 = 1e4;
+const SHARPENING: f64 = 4.0;
+/// The rounded kinks may take in this many more rows than were free, if they must all be factored.
+const SPARE_ROWS: usize = 800;
 const MAX_SHARPNESS: f64 = 1e13;
 /// Steps that converge faster than this keep their sharpness, and with it their factorisation.
 const GOOD_RATE: f64 = 0.3;
@@ -26,14 +33,15 @@ pub(super) struct Schedule<'a> {
 }
 
 impl<'a> Schedule<'a> {
-    pub fn new(context: Context<'a>, a: &[f64]) -> Self {
+    /// For a start at `a`, with this relative gap.
+    pub fn new(context: Context<'a>, a: &[f64], gap: f64) -> Self {
         let part = context.part;
         // Under a huge C the coefficients stay far below it.
         let used = a.iter().zip(&part.c).map(|(a, c)| a.abs() / c).fold(0.0, f64::max);
         let typical = if used > 0.0 && part.loss.max_curvature().is_infinite() { used.min(1.0) } else { 1.0 };
         Self {
             context,
-            sharpness: if used > 0.0 { WARM_SHARPNESS } else { COLD_SHARPNESS },
+            sharpness: (COLD_SHARPNESS / gap.min(1.0).sqrt()).min(WARM_SHARPNESS),
             slope_unit: typical / part.unit,
             max_stiffness: MAX_STIFFNESS,
             last_pull: None,
@@ -44,6 +52,23 @@ impl<'a> Schedule<'a> {
     /// One over the greatest slope that the loss itself gives row `i`.
     fn own_smoothing(&self, i: usize) -> f64 {
         1.0 / (self.context.part.c[i] * self.context.part.loss.max_curvature())
+    }
+
+    /// Smooths for the first step, and sharpens until that leaves few enough rows on the kinks.
+    pub fn begin(&mut self, state: &mut Smoothed<'_>) {
+        let Context { part, gram, .. } = self.context;
+        let is_free = |&(&i, &a): &(&usize, &f64)| a != 0.0 && a != part.bounds(i).low && a != part.bounds(i).high;
+        let most = state.rows.iter().zip(&state.a).filter(is_free).count() + SPARE_ROWS;
+        let must_factor = gram.rank_bound() > MAX_RANK && state.rows.len() > most && state.a.iter().any(|&a| a != 0.0);
+        self.apply(state);
+        while must_factor
+            && self.sharpness < WARM_SHARPNESS
+            && !kinks(part.loss).is_empty()
+            && state.image().active().len() > most
+        {
+            self.sharpness *= 2.0;
+            self.apply(state);
+        }
     }
 
     /// Smooths each row enough to keep its slope within bounds: not at all, if the loss does that.
@@ -64,7 +89,7 @@ impl<'a> Schedule<'a> {
         } else {
             self.idle_steps = 0;
             if rate.is_none_or(|rate| rate > GOOD_RATE) {
-                self.sharpness = (10.0 * self.sharpness).min(MAX_SHARPNESS);
+                self.sharpness = (SHARPENING * self.sharpness).min(MAX_SHARPNESS);
             }
         }
         self.idle_steps < PATIENCE

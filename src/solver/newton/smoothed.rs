@@ -6,15 +6,14 @@
 use faer::Mat;
 use rayon::prelude::*;
 
+use super::ray::Ray;
 use crate::loss::Mapped;
 use crate::numeric::linalg::{self, Spectrum};
-use crate::numeric::{Interval, Sum, add_scaled, dot, gather, increasing_root, max_abs};
+use crate::numeric::{Sum, TASK_ROWS, add_scaled, dot, gather, max_abs};
 use crate::problem::Part;
 
 /// A row with a slope this far below the largest is left out of the linear system.
 const NEGLIGIBLE_SLOPE: f64 = 1e-14;
-/// Sums are split into tasks of this size, whatever the thread count, on which they must not depend.
-const TASK_ROWS: usize = 4096;
 
 pub(super) struct Smoothed<'a> {
     part: &'a Part<'a>,
@@ -22,7 +21,7 @@ pub(super) struct Smoothed<'a> {
     pub rows: Vec<usize>,
     pub basis: Mat<f64>,
     /// The share of the other rows in `basisᵀa`.
-    fixed_imbalance: Vec<f64>,
+    pub fixed_imbalance: Vec<f64>,
     /// Need not be feasible until the end.
     pub a: Vec<f64>,
     pub residuals: Vec<f64>,
@@ -86,7 +85,7 @@ impl<'a> Smoothed<'a> {
     }
 
     #[inline]
-    fn map(&self, k: usize, residual: f64) -> (f64, f64) {
+    pub fn map(&self, k: usize, residual: f64) -> (f64, f64) {
         let (i, rho) = (self.rows[k], self.rho[k]);
         let sign = self.part.sign(i);
         let Mapped { alpha, slope } = self.part.loss.map(sign * (residual + rho * self.centre[k]), rho, self.part.c[i]);
@@ -152,37 +151,6 @@ impl<'a> Smoothed<'a> {
         add_scaled(&mut self.bias_step, length, &direction.bias);
     }
 
-    /// The first two derivatives of the smoothed primal, a given length along a direction.
-    pub fn derivatives(&self, direction: &Direction, length: f64) -> (f64, f64) {
-        let of_task = |start: usize| {
-            let (mut first, mut second) = (Sum::default(), 0.0);
-            for k in start..self.rows.len().min(start + TASK_ROWS) {
-                let (h, f) = (direction.h[k], direction.f[k]);
-                let (value, slope) = self.map(k, self.residuals[k] - length * f);
-                first.add(h * (self.a[k] + length * direction.a[k] - value) - (f - h) * value);
-                second += h * direction.a[k] + slope * f * f;
-            }
-            (first.parts(), second)
-        };
-        let tasks: Vec<_> = (0..self.rows.len()).into_par_iter().step_by(TASK_ROWS).map(of_task).collect();
-        let firsts = tasks.iter().flat_map(|task| task.0).chain([-dot(&direction.bias, &self.fixed_imbalance)]);
-        (Sum::of(firsts), tasks.iter().map(|task| task.1).sum())
-    }
-
-    /// The best length up to 1. `None` if the direction does not descend.
-    pub fn line_search(&self, direction: &Direction) -> Option<f64> {
-        let descent = -self.derivatives(direction, 0.0).0;
-        if descent > 0.0 && descent.is_finite() {
-            let overshoots = !(..=1e-4 * descent).contains(&self.derivatives(direction, 1.0).0);
-            return Some(if overshoots { self.minimum_along(direction, 1.0, descent) } else { 1.0 });
-        }
-        None
-    }
-
-    fn minimum_along(&self, direction: &Direction, limit: f64, descent: f64) -> f64 {
-        increasing_root(|length| self.derivatives(direction, length), Interval::new(0.0, limit), limit, 1e-3 * descent)
-    }
-
     /// Moves the bias where no active row holds it, until more rows do or it is at its best.
     /// Newton's equations cannot see those directions. Returns the image and the directions that
     /// they do see; `None` if the rows that may move cannot balance the others.
@@ -202,8 +170,9 @@ impl<'a> Smoothed<'a> {
             let bias = linalg::apply(spectrum.null_space(), &pull).iter().map(|pull| pull / descent).collect();
             let direction = self.direction(vec![0.0; self.rows.len()], vec![0.0; self.rows.len()], bias);
             let mut limits = std::iter::successors(Some(self.part.unit), |limit| Some(16.0 * limit)).take(16);
-            let limit = limits.find(|&limit| !(..-1e-3 * descent).contains(&self.derivatives(&direction, limit).0))?;
-            let length = self.minimum_along(&direction, limit, descent);
+            let limit =
+                limits.find(|&limit| !(..-1e-3 * descent).contains(&Ray::new(self, &direction, limit).slopes.high))?;
+            let length = Ray::new(self, &direction, limit).minimum(descent);
             self.advance(&direction, length);
             image = self.image();
         }

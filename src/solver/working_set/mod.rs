@@ -4,18 +4,22 @@
 //! by one product over the coefficients that changed. Rows far from violating are dropped; the
 //! checker's residuals bring them back.
 
+mod block;
+mod lean;
 mod penalty;
 mod smo;
 mod survey;
 mod variable;
 
+use faer::MatMut;
+
 use super::{Context, Goal, Proposal};
 use crate::certificate::Checked;
-use crate::gram::{Block, Precision};
+use crate::gram::{Block, Cache, FETCH_TERMS, Precision};
 use crate::loss::DualShape;
-use crate::numeric::max_abs;
+use crate::numeric::{max_abs, non_zeros};
+use block::KernelBlock;
 use penalty::Penalty;
-use smo::KernelBlock;
 use survey::Survey;
 use variable::Variable;
 
@@ -33,6 +37,8 @@ const STEPS_PER_ROW: usize = 20;
 const WARM_START: f64 = 1e-4;
 /// A start with this relative gap is as good as one from a mere likeness of the problem.
 const CLOSE: f64 = 0.02;
+/// Within this many times the tolerance, the coefficients change little more.
+const SETTLED: f64 = 100.0;
 /// The residuals are off by about this, times the length of the path so far.
 const SINGLE_NOISE: f64 = 2e-7;
 
@@ -40,8 +46,7 @@ pub(super) struct WorkingSets<'a> {
     context: Context<'a>,
     shape: DualShape,
     block: KernelBlock,
-    /// The rows that `block` holds, oldest first.
-    set: Vec<usize>,
+    cache: Option<Cache<'a>>,
     variables: Vec<Variable>,
     /// The rows that have not been dropped.
     live: Vec<usize>,
@@ -63,7 +68,7 @@ impl<'a> WorkingSets<'a> {
             context,
             shape,
             block: KernelBlock::default(),
-            set: Vec::new(),
+            cache: None,
             variables: Vec::new(),
             live: Vec::new(),
             dual: if is_cold { 0.0 } else { certificate.dual_objective() },
@@ -72,14 +77,15 @@ impl<'a> WorkingSets<'a> {
             reach: 1.0,
         };
         let is_needless = certificate.is_certified() || (stage.is_only_a_start() && certificate.relative_gap() < CLOSE);
-        (fits_f32 && context.gram.rank_bound() > LOW_RANK && !is_needless).then_some(stage)
+        let cache = || Cache::if_useful(context.gram, context.part.len(), context.memory / 10 * 9);
+        (fits_f32 && context.gram.rank_bound() > LOW_RANK && !is_needless).then(|| Self { cache: cache(), ..stage })
     }
 
     /// Works towards the goal. Returns false if Newton's method should take over.
-    pub fn improve(&mut self, proposal: &mut Proposal, residuals: Vec<f64>, goal: Goal) -> bool {
+    pub fn improve(&mut self, proposal: &mut Proposal, residuals: &[f64], goal: Goal) -> bool {
         let (part, control) = (self.context.part, self.context.control);
         let variable = |(i, residual)| Variable::new(part, self.shape, i, proposal.a[i], residual);
-        self.variables = residuals.into_iter().enumerate().map(variable).collect();
+        self.variables = residuals.iter().copied().enumerate().map(variable).collect();
         self.live = (0..part.len()).collect();
         self.n_support = proposal.a.iter().filter(|&&a| a != 0.0).count();
         let mut penalty = Penalty::if_needed(self.context, &proposal.a);
@@ -87,6 +93,7 @@ impl<'a> WorkingSets<'a> {
         let tol = if is_warm_start { goal.tol.max(WARM_START) } else { goal.tol };
 
         let (mut least_gap, mut idle_sets, mut squared_steps) = (f64::INFINITY, 0, 0.0_f64);
+        let (mut may_refresh, mut may_lean) = (!is_warm_start, !is_warm_start && self.shape.softness == 0.0);
         let has_arrived = loop {
             let survey = Survey::of(part, self.shape, &self.variables, &self.live);
             let gap = survey.gap + penalty.as_ref().map_or(0.0, Penalty::value);
@@ -94,8 +101,18 @@ impl<'a> WorkingSets<'a> {
             // The gap over the primal objective, which falls from the first set on.
             control.report(1.0 / (1.0 + 1.0 / relative_gap));
             let is_in_noise = survey.violation.high - survey.violation.low < SINGLE_NOISE * squared_steps.sqrt();
+            // The coefficients must have settled, which they have by then or after a first round.
+            let is_settled = relative_gap < SETTLED * tol || (squared_steps == 0.0 && self.work > 0.0);
+            if is_settled && relative_gap > tol && std::mem::take(&mut may_lean) {
+                lean::aim(&mut self.variables, 0.8 * tol * goal.scale.min(self.dual), tol * part.unit);
+                continue;
+            }
             if relative_gap <= tol || gap == 0.0 || is_in_noise {
-                break true;
+                if !(std::mem::take(&mut may_refresh) && self.refresh(&proposal.a, residuals, survey.n_free)) {
+                    break true;
+                }
+                (least_gap, squared_steps, may_lean) = (f64::INFINITY, 0.0, self.shape.softness == 0.0);
+                continue;
             }
             (least_gap, idle_sets) = if gap < 0.9 * least_gap { (gap, 0) } else { (least_gap, idle_sets + 1) };
             if idle_sets > 30 + self.live.len() / 100
@@ -115,6 +132,24 @@ impl<'a> WorkingSets<'a> {
 
         *proposal = self.current(&proposal.b, 0.0, penalty.as_ref());
         has_arrived && !is_warm_start
+    }
+
+    /// Recomputes the residuals from those at the start: the live ones in `f64`, and the others from the cache.
+    /// That saves the checker a second pass over the free columns. Does nothing, and says so, if it would cost as much.
+    fn refresh(&mut self, start: &[f64], residuals: &[f64], n_free: usize) -> bool {
+        let Some(cache) = &mut self.cache else { return false };
+        let (columns, steps) = non_zeros(self.variables.iter().zip(start).map(|(variable, start)| variable.a - start));
+        let (n, uncached) = (start.len(), columns.iter().filter(|&&j| !cache.holds(j)).count());
+        if 2 * self.live.len() * columns.len() + n * uncached >= n * n_free {
+            return false;
+        }
+        let all: Vec<usize> = (0..n).collect();
+        let mut rise = cache.product(&all, &columns, &steps);
+        let exact = self.context.gram.product(&self.live, &columns, &steps, Precision::Double).values;
+        self.live.iter().zip(exact).for_each(|(&i, exact)| rise[i] = exact);
+        all.iter().for_each(|&i| self.variables[i].residual = residuals[i] - rise[i] + self.variables[i].lean);
+        self.live = all;
+        true
     }
 
     /// The coefficients, and the bias `b` after the penalty's steps and a `shift` of its constant.
@@ -146,66 +181,79 @@ impl<'a> WorkingSets<'a> {
     /// Whether SMO has already done about as much work as Newton's method would need.
     fn is_slower_than_newton(&self, survey: &Survey) -> bool {
         let (rows, free) = (self.variables.len() as f64, survey.n_free as f64);
-        let factoring = 0.5 * free + 300.0;
+        let factoring = 0.15 * free + 200.0;
         let iterating = if self.shape.softness > 0.0 { 10.0 + 2e5 / free } else { f64::INFINITY };
-        let unavoidable = rows * (6.0 * self.n_support as f64 + 20.0 * rows.min(2000.0));
+        // At a bounded rank the active rows stay few, so that Newton's method needs no good start.
+        let start =
+            (6.0 * self.n_support as f64 + 20.0 * rows.min(2000.0)).min(80.0 * self.context.gram.rank_bound() as f64);
+        let unavoidable = rows * start;
         self.work > unavoidable + free * free * factoring.min(iterating)
     }
 
     fn choose_set(&mut self, survey: &Survey, penalty: Option<&Penalty<'_>>) {
         let affordable = (self.context.memory / 16).isqrt();
         let (keep, add) = (KEPT_ROWS.min(affordable / 2), ADDED_ROWS.min(affordable / 4));
+        let (mut set, mut is_chosen) = (self.block.set.clone(), vec![false; self.variables.len()]);
         if self.live.len() <= WHOLE_ROWS.min(affordable).min(4 * survey.n_free + 2 * add) {
             // The last block will do if it covers these rows and not many more.
-            let mut is_held = vec![false; self.variables.len()];
-            self.set.iter().for_each(|&i| is_held[i] = true);
-            if self.live.iter().all(|&i| is_held[i]) && 5 * self.live.len() >= 4 * self.set.len() {
-                self.live.clone_from(&self.set);
+            set.iter().for_each(|&i| is_chosen[i] = true);
+            if self.live.iter().all(|&i| is_chosen[i]) && 5 * self.live.len() >= 4 * set.len() {
+                self.live = set;
                 return self.live.sort_unstable();
             }
-            self.set.clone_from(&self.live);
+            set.clone_from(&self.live);
         } else {
-            self.set.retain(|&i| self.variables[i].is_free() && self.live.binary_search(&i).is_ok());
-            self.set.drain(..self.set.len().saturating_sub(keep));
-            let mut is_chosen = vec![false; self.variables.len()];
-            self.set.iter().for_each(|&i| is_chosen[i] = true);
+            set.retain(|&i| self.variables[i].is_free() && self.live.binary_search(&i).is_ok());
+            set.drain(..set.len().saturating_sub(keep));
+            set.iter().for_each(|&i| is_chosen[i] = true);
             for is_raising in [true, false] {
                 let urgent = survey.most_urgent(&self.variables, &self.live, &is_chosen, is_raising, add);
                 urgent.iter().for_each(|&i| is_chosen[i] = true);
-                self.set.extend(urgent);
+                set.extend(urgent);
             }
         }
-        let mut block = self.block.reset(self.set.len());
-        self.context.gram.block(&self.set, &self.set, Block::Single(block.as_mut()));
-        if let Some(penalty) = penalty {
-            penalty.add_to(&self.set, block);
+        let (gram, cache) = (self.context.gram, self.cache.as_ref());
+        let fill = |rows: &[usize], columns: &[usize], mut out: MatMut<'_, f32>| {
+            match cache {
+                Some(cache) => cache.block(rows, columns, out.as_mut()),
+                None => gram.block(rows, columns, Block::Single(out.as_mut())),
+            }
+            penalty.inspect(|penalty| penalty.add_to(rows, columns, out));
+        };
+        if gram.terms() + penalty.map_or(0, Penalty::width) as f64 > FETCH_TERMS {
+            self.block.update(set, fill);
+        } else {
+            self.block.replace(set, fill);
         }
     }
 
     /// The rows whose coefficients changed, and by how much.
     fn solve_set(&mut self, survey: &Survey) -> (Vec<usize>, Vec<f64>) {
-        let mut local: Vec<Variable> = self.set.iter().map(|&i| self.variables[i]).collect();
+        let mut local: Vec<Variable> = self.block.set.iter().map(|&i| self.variables[i]).collect();
         local.iter_mut().for_each(|variable| variable.residual -= survey.shift);
         if !self.context.part.span.has_constant {
             local.push(Variable::SLACK);
         }
         let violation = survey.violation.high - survey.violation.low;
-        let max_steps = (STEPS_PER_ROW * self.set.len()).min(self.context.iterations_left());
+        let max_steps = (STEPS_PER_ROW * self.block.set.len()).min(self.context.iterations_left());
         let run = smo::solve(&self.block, &mut local, violation, SET_TOLERANCE * violation, max_steps);
         self.context.count_iterations(run.steps);
         self.dual += run.gain;
-        self.work += ((run.steps + 1) * (self.set.len() + 100)) as f64;
+        self.work += ((run.steps + 1) * (self.block.set.len() + 100)) as f64;
         let step = |(&i, new): (&usize, Variable)| {
             let old = std::mem::replace(&mut self.variables[i].a, new.a);
             self.n_support = self.n_support + usize::from(new.a != 0.0) - usize::from(old != 0.0);
             (i, new.a - old)
         };
-        self.set.iter().zip(local).map(step).filter(|&(_, step)| step != 0.0).unzip()
+        self.block.set.iter().zip(local).map(step).filter(|&(_, step)| step != 0.0).unzip()
     }
 
     fn update_residuals(&mut self, changed: &[usize], steps: &[f64], penalty: Option<&mut Penalty<'_>>) {
         self.work += (changed.len() * self.live.len()) as f64;
-        let rise = self.context.gram.product(&self.live, changed, steps, Precision::Single).values;
+        let rise = match &mut self.cache {
+            Some(cache) => cache.product(&self.live, changed, steps),
+            None => self.context.gram.product(&self.live, changed, steps, Precision::Single).values,
+        };
         self.live.iter().zip(rise).for_each(|(&i, rise)| self.variables[i].residual -= rise);
         if let Some(penalty) = penalty {
             let rise = penalty.absorb(changed, steps);

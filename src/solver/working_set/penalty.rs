@@ -3,7 +3,7 @@
 //! Pairs of variables keep only their sum. For the other functions `Q` of the bias, the dual gets
 //! the penalty `½·weight·‖Qᵀa‖²`, which adds `weight·QQᵀ` to the kernel.
 
-use faer::{MatMut, MatRef};
+use faer::{Mat, MatMut, MatRef};
 
 use crate::numeric::{add_scaled, dot, linalg};
 use crate::solver::Context;
@@ -31,10 +31,15 @@ impl<'a> Penalty<'a> {
         })
     }
 
-    pub fn add_to(&self, rows: &[usize], mut block: MatMut<'_, f32>) {
-        let basis = linalg::scaled_rows(self.basis, rows, |_| self.weight.sqrt());
-        let addition = linalg::product(basis.as_ref(), basis.transpose());
-        faer::zip!(&mut block, &addition).for_each(|faer::unzip!(entry, addition)| *entry += *addition as f32);
+    pub fn width(&self) -> usize {
+        self.basis.ncols()
+    }
+
+    pub fn add_to(&self, rows: &[usize], columns: &[usize], block: MatMut<'_, f32>) {
+        let root = self.weight.sqrt();
+        let [left, right] = [rows, columns]
+            .map(|chosen| Mat::from_fn(chosen.len(), self.width(), |k, j| (root * self.basis[(chosen[k], j)]) as f32));
+        linalg::add_product(block, 1.0, left.as_ref(), right.transpose());
     }
 
     /// Takes in the `steps` of some coefficients, updates the multipliers, and returns how much `f`

@@ -1,39 +1,12 @@
 //! Second-order SMO on one block of the kernel matrix, in `f32`.
 
-use faer::MatMut;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::Variable;
+use super::{KernelBlock, Variable};
 
-/// Rows are padded to a multiple of two of the widest vectors.
-const PADDING: usize = 32;
 /// The least curvature along a pair, relative to the diagonal: `f32` cannot resolve less.
 const FLATNESS: f32 = 1e-7;
-
-/// A square block of `K`. Rows beyond those filled are zero.
-#[derive(Default)]
-pub(super) struct KernelBlock {
-    values: Vec<f32>,
-    stride: usize,
-}
-
-impl KernelBlock {
-    /// Makes room for `filled` rows and a spare one, and returns the part to fill.
-    pub fn reset(&mut self, filled: usize) -> MatMut<'_, f32> {
-        self.stride = (filled + 1).next_multiple_of(PADDING);
-        self.values.resize(self.values.len().max(self.stride * (filled + 1)), 0.0);
-        for (j, column) in self.values.chunks_exact_mut(self.stride).take(filled + 1).enumerate() {
-            column[if j < filled { filled } else { 0 }..].fill(0.0);
-        }
-        MatMut::from_column_major_slice_with_stride_mut(&mut self.values, filled, filled, self.stride)
-    }
-
-    #[inline(always)]
-    fn column(&self, j: usize) -> &[f32] {
-        &self.values[j * self.stride..][..self.stride]
-    }
-}
 
 /// What one run achieved.
 pub(super) struct Run {

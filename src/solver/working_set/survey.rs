@@ -6,11 +6,8 @@ use rayon::prelude::*;
 
 use super::Variable;
 use crate::loss::DualShape;
-use crate::numeric::Interval;
+use crate::numeric::{Interval, TASK_ROWS};
 use crate::problem::Part;
-
-/// Scans are split into tasks of this size, whatever the thread count, on which they must not depend.
-const TASK_ROWS: usize = 4096;
 
 /// The state of the live rows.
 pub(super) struct Survey {
@@ -44,8 +41,8 @@ impl Survey {
         };
 
         let share = |i: usize| {
-            let Variable { a, residual, .. } = variables[i];
-            part.c[i] * shape.gap(part.sign(i) * (residual - shift), part.slope_of(i, a))
+            let Variable { a, residual, lean, .. } = variables[i];
+            part.c[i] * shape.gap(part.sign(i) * (residual - lean - shift), part.slope_of(i, a))
         };
         let violators = |rows: &[usize]| beyond(Interval::point(shift), variables, rows).into_iter();
         let total = || in_tasks(live, |rows| violators(rows).map(share).sum::<f64>()).into_iter().sum();

@@ -10,8 +10,10 @@ use crate::problem::Part;
 #[derive(Clone, Copy)]
 pub(super) struct Variable {
     pub a: f64,
-    /// `y − f`.
+    /// `y − f`, plus the `lean`.
     pub residual: f64,
+    /// How far the row is aimed to the cheap side of its kink.
+    pub lean: f64,
     /// What the loss adds to the diagonal of `K`.
     pub ridge: f64,
     epsilon: f64,
@@ -23,13 +25,21 @@ impl Variable {
     pub const SLACK: Self = Self {
         a: 0.0,
         residual: 0.0,
+        lean: 0.0,
         ridge: 0.0,
         epsilon: 0.0,
         bounds: Interval::new(f64::NEG_INFINITY, f64::INFINITY),
     };
 
     pub fn new(part: &Part<'_>, shape: DualShape, i: usize, a: f64, residual: f64) -> Self {
-        Self { a, residual, ridge: shape.softness / part.c[i], epsilon: shape.epsilon, bounds: part.bounds(i) }
+        Self {
+            a,
+            residual,
+            lean: 0.0,
+            ridge: shape.softness / part.c[i],
+            epsilon: shape.epsilon,
+            bounds: part.bounds(i),
+        }
     }
 
     /// The dual's slope as `a` rises.
@@ -56,6 +66,20 @@ impl Variable {
     #[inline]
     pub fn floor(&self) -> f64 {
         if self.a > 0.0 && self.epsilon > 0.0 { 0.0 } else { self.bounds.low }
+    }
+
+    /// What a unit of error costs above and below the nearest kink.
+    pub fn stakes(&self) -> [f64; 2] {
+        let side = if self.a == 0.0 { self.residual } else { self.a };
+        let Interval { low, high } = self.bounds;
+        let [low, high] = if self.epsilon == 0.0 {
+            [low, high]
+        } else if side > 0.0 {
+            [0.0, high]
+        } else {
+            [low, 0.0]
+        };
+        [high - self.a, self.a - low]
     }
 
     #[inline]
