@@ -100,12 +100,14 @@ def svm_attributes(model: Model, codes: Array | None, n_classes: int) -> tuple[A
     if codes is None:
         ((_, _, coefficients, bias),) = model.machines()
         return rows, np.array([len(rows)] * 2, np.int32), coefficients[None], bias
-    order, class_of = np.argsort(codes[rows], kind="stable"), codes[rows]
+    class_of = codes[rows]
+    order = class_of.argsort(kind="stable")
     coefficients, counts = np.zeros((n_classes - 1, len(rows))), np.bincount(class_of, minlength=n_classes)
     # A class that had no weight loses to any that had.
-    intercepts = {(i, j): float(np.sign(counts[i]) - np.sign(counts[j])) for i, j in pairs(n_classes)}
+    is_present = [count > 0 for count in counts.tolist()]
+    intercepts = {(i, j): float(is_present[i] - is_present[j]) for i, j in pairs(n_classes)}
     for classes, support, values, bias in model.machines():
         i, j = classes or (0, 1)
         coefficients[np.where(class_of[support] == i, j - 1, i), support] = -values
         intercepts[i, j] = -bias[0]
-    return rows[order], counts.astype(np.int32), coefficients[:, order].copy(), np.array(list(intercepts.values()))
+    return rows[order], counts.astype(np.int32), coefficients.take(order, axis=1), np.array(list(intercepts.values()))

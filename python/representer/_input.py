@@ -82,7 +82,7 @@ class Labels:
 
     @classmethod
     def of(cls, classes: Array) -> Self:
-        are_numbers = classes.dtype.kind in "iuf" and np.abs(classes.astype(float)).max(initial=0) < 2**53
+        are_numbers = classes.dtype.kind in "iuf" and all(abs(label) < 2**53 for label in classes.tolist())
         if are_numbers:
             return cls(classes, floats(classes), None)
         return cls(classes, floats(np.arange(len(classes))), [str(label) for label in classes])

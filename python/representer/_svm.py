@@ -52,7 +52,8 @@ class _SupportVectorMachine(Saving, BaseEstimator):
         labels, codes = self._find_classes(targets) if isinstance(self, svm.SVC) else (None, None)
         rows = Rows(to_matrix(self._training_matrix(X, len(targets))))
         data = Data.of(rows, labels.numbers[codes] if labels else targets, sample_weight, labels)
-        _require_weight(data, labels)
+        if sample_weight is not None:
+            _require_weight(data, labels)
         memory, steps = max(self.cache_size, DEFAULT_MEMORY), None if self.max_iter < 0 else self.max_iter
         run = Run(tol=self.tol, memory=memory, max_iterations=steps, verbose=self.verbose)
         try:
@@ -126,10 +127,12 @@ class _SupportVectorMachine(Saving, BaseEstimator):
         self.dual_coef_, self.intercept_ = sign * self._dual_coef_, sign * self._intercept_ + 0.0
         self._gamma = model.gamma() or 0.0
         self._probA, self._probB, self._effective_probability = np.empty(0), np.empty(0), False
-        contests = {tuple(classes or ()) for classes, *_ in model.machines()}
-        self._fitted_pairs = [k for k, pair in enumerate(pairs(n_classes)) if pair in contests] or [0]
+        self._fitted_pairs = [0]
+        if n_classes > 2:
+            contests = {tuple(classes or ()) for classes, *_ in model.machines()}
+            self._fitted_pairs = [k for k, pair in enumerate(pairs(n_classes)) if pair in contests]
         self._num_iter = np.zeros(len(self._intercept_), np.int32)
-        self._num_iter[self._fitted_pairs] = np.minimum(iterations, np.iinfo(np.int32).max)
+        self._num_iter[self._fitted_pairs] = [min(count, 2**31 - 1) for count in iterations]
         self.n_iter_ = self._num_iter if isinstance(self, svm.SVC) else int(self._num_iter[0])
         self._cache = model, [getattr(self, name) for name in SOURCES]
 

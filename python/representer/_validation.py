@@ -54,7 +54,7 @@ def new_rows(estimator: Any, X: MatrixLike) -> MatrixLike:
 def classes_of(y: Array) -> tuple[Array, Array]:
     """The classes in ascending order, and each row's position among them."""
     classes = np.unique(y) if y.dtype.kind in "iuf" else None
-    if classes is None or len(classes) > FEW_CLASSES or (classes % 1).any():
+    if classes is None or len(classes) > FEW_CLASSES or any(label % 1 for label in classes.tolist()):
         check_classification_targets(y)
         return np.unique(y, return_inverse=True)
     return classes, np.searchsorted(classes, y)

@@ -1,13 +1,13 @@
 //! The linear kernel, whose products go through the weight vector `w = Σ a_j z_j`.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use faer::Mat;
 use rayon::prelude::*;
 
 use super::low_rank::{Factor, LowRank, MAX_RANK, Panels, Wanted};
 use super::pointwise::Pointwise;
-use super::tiled::Tiled;
+use super::tiled::{Prepared, Tiled};
 use super::{Block, Gram, Precision, Product, rows_per_task};
 use crate::data::{Row, UsedColumns};
 use crate::numeric::{ROUNDING, Sum, add_scaled, gather};
@@ -80,17 +80,17 @@ impl Gram for Linear<'_> {
     fn block(&self, rows: &[usize], columns: &[usize], mut out: Block<'_>) {
         let counted = |some: &[usize]| (0..some.len()).collect::<Vec<_>>();
         let centres = self.plain.centres.numbers(columns);
+        let centres = self.plain.centres.with_numbers(&centres);
+        let prepared =
+            Arc::new(Prepared::new(self.plain.kernel, centres).expect("the linear kernel has a vector loop"));
         for (k, rows) in rows.chunks(BATCH_ROWS).enumerate() {
-            let (chosen, out) = (self.plain.rows.numbers(rows), out.rows(k * BATCH_ROWS, rows.len()));
-            let plain = Pointwise {
-                rows: self.plain.rows.with_numbers(&chosen),
-                centres: self.plain.centres.with_numbers(&centres),
-                ..self.plain
-            };
-            match Tiled::new(plain) {
-                Some(tiled) => tiled.block(&counted(rows), &counted(columns), out),
-                None => plain.block(&counted(rows), &counted(columns), out),
-            }
+            let chosen = self.plain.rows.numbers(rows);
+            let plain = Pointwise { rows: self.plain.rows.with_numbers(&chosen), centres, ..self.plain };
+            Tiled::on(plain, prepared.clone()).block(
+                &counted(rows),
+                &counted(columns),
+                out.rows(k * BATCH_ROWS, rows.len()),
+            );
         }
     }
 

@@ -14,6 +14,8 @@ mod tiled;
 #[cfg(test)]
 mod tests;
 
+use std::sync::{Arc, OnceLock};
+
 use faer::MatMut;
 
 use crate::data::Selection;
@@ -108,6 +110,11 @@ pub(crate) trait Gram: Sync {
         false
     }
 
+    /// How many shards hold the rows, if they are on other machines. Each call then costs a round trip.
+    fn shards(&self) -> Option<usize> {
+        None
+    }
+
     /// A factor on the rows that are `wanted`, held wherever the rows are.
     fn low_rank(&self, wanted: Wanted<'_>) -> LowRank<'_> {
         LowRank::grown(self, Panels::new(self, wanted.rows), wanted)
@@ -126,15 +133,34 @@ impl dyn Gram + '_ {
 
 /// The fastest form for this kernel.
 pub(crate) fn between<'a>(kernel: &'a dyn Kernel, rows: Selection<'a>, centres: Selection<'a>) -> Box<dyn Gram + 'a> {
-    let plain = pointwise::Pointwise { kernel, rows, centres };
-    let special: Option<Box<dyn Gram>> = match kernel.spec() {
-        Some(KernelSpec::Linear) => Some(Box::new(linear::Linear::new(plain))),
-        Some(KernelSpec::CubicSpline { range: [low, high] }) => {
-            CubicSpline::new(low, high).ok().map(|kernel| Box::new(spline::Spline { plain, kernel }) as _)
-        }
-        _ => tiled::Tiled::new(plain).map(|tiled| Box::new(tiled) as _),
-    };
-    special.unwrap_or_else(|| Box::new(plain))
+    Kept::default().between(kernel, rows, centres)
+}
+
+/// What one set of centres needs for any rows, kept from call to call.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Kept(OnceLock<Arc<tiled::Prepared>>);
+
+impl Kept {
+    /// As [`between`]. The kernel and the centres must be the same each time.
+    pub fn between<'a>(
+        &self,
+        kernel: &'a dyn Kernel,
+        rows: Selection<'a>,
+        centres: Selection<'a>,
+    ) -> Box<dyn Gram + 'a> {
+        let plain = pointwise::Pointwise { kernel, rows, centres };
+        let special: Option<Box<dyn Gram>> = match kernel.spec() {
+            Some(KernelSpec::Linear) => Some(Box::new(linear::Linear::new(plain))),
+            Some(KernelSpec::CubicSpline { range: [low, high] }) => {
+                CubicSpline::new(low, high).ok().map(|kernel| Box::new(spline::Spline { plain, kernel }) as _)
+            }
+            _ => {
+                let prepared = self.0.get().cloned().or_else(|| tiled::Prepared::new(kernel, centres).map(Arc::new));
+                prepared.map(|new| Box::new(tiled::Tiled::on(plain, self.0.get_or_init(|| new).clone())) as _)
+            }
+        };
+        special.unwrap_or_else(|| Box::new(plain))
+    }
 }
 
 /// `∂K/∂γ` times the coefficients, on every row. `None` for a kernel without a `γ`.

@@ -66,7 +66,7 @@ proptest! {
         let a: Vec<f64> = (0..n_centres as u64).map(|j| 1e3 * uniform(j)).collect();
         let exact = plain.product(&rows, &columns, &a, Precision::Careful);
 
-        let without_avx: Box<dyn Gram> = Box::new(Tiled::at_level(plain, Level::baseline()).unwrap());
+        let without_avx: Box<dyn Gram> = Box::new(Tiled::new(plain).unwrap().at_level(Level::baseline()));
         for gram in [between(plain.kernel, plain.rows, plain.centres), without_avx] {
             let bounded = gram.product(&rows, &columns, &a, Precision::Bounded);
             let double = gram.product(&rows, &columns, &a, Precision::Double).values;

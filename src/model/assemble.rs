@@ -55,7 +55,7 @@ impl Model {
     ///
     /// Fails unless there is one row for each support vector.
     pub fn with_support_rows(self, support_rows: Vec<usize>) -> Result<Self> {
-        let Self { formulation, expansion, class_ranks } = self;
+        let Self { formulation, expansion, class_ranks, .. } = self;
         Ok(Self {
             class_ranks,
             ..Self::from_parts(formulation, Expansion { support_rows, ..expansion }).map_err(refusal)?

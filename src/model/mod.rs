@@ -7,6 +7,7 @@ mod predict;
 use serde::{Deserialize, Serialize};
 
 use crate::data::Features;
+use crate::gram::Kept;
 use crate::numeric::non_zeros;
 use crate::problem::{Formulation, Part, Problem};
 
@@ -17,6 +18,8 @@ pub struct Model {
     expansion: Expansion,
     /// Set for a LIBSVM model, whose classes are in order of first appearance.
     class_ranks: Option<Vec<usize>>,
+    /// Spares each prediction the preparing of the support vectors.
+    kept: Kept,
 }
 
 /// The numbers of a model.
@@ -105,7 +108,7 @@ impl Model {
         }
         let (n_features, support_vectors) = (problem.x().n_columns(), problem.centres().copy_rows(&support_rows));
         let expansion = Expansion { n_features, machines, support_rows, support_vectors };
-        Self { formulation: problem.formulation().clone(), expansion, class_ranks: None }
+        Self { formulation: problem.formulation().clone(), expansion, class_ranks: None, kept: Kept::default() }
     }
 
     /// Joins what a file holds, or says what does not fit together.
@@ -137,7 +140,7 @@ impl Model {
         } else if formulation.scaling.as_ref().is_some_and(|scaling| !scaling.is_consistent(*n_features)) {
             Err("its scaling does not match its features")
         } else {
-            Ok(Self { formulation, expansion, class_ranks: None })
+            Ok(Self { formulation, expansion, class_ranks: None, kept: Kept::default() })
         }
     }
 

@@ -96,7 +96,7 @@ impl Model {
         let rows: Vec<usize> = (0..chosen.len()).collect();
         let columns: Vec<usize> = (0..self.support_rows().len()).collect();
         let kernel = self.formulation.kernel.as_ref();
-        let gram = gram::between(kernel, x.select(chosen), self.support_vectors().select(&columns));
+        let gram = self.kept.between(kernel, x.select(chosen), self.support_vectors().select(&columns));
         let mut values = self.kernel_terms(gram.as_ref(), &rows, &columns);
 
         for (mut values, machine) in values.column_iter_mut().zip(self.machines()) {

@@ -189,7 +189,8 @@ impl ProblemBuilder {
 
     fn outcome(&self) -> Result<Outcome> {
         let mut weights = self.row_weights()?;
-        let spread = spread(&self.y, &weights);
+        let task = self.loss.as_ref().map(|loss| loss.task()).or(self.settings.loss.map(LossName::task));
+        let spread = if task == Some(Task::Classification) { 1.0 } else { spread(&self.y, &weights) };
         let loss = match &self.loss {
             Some(loss) => loss.clone(),
             None => self.settings.loss_spec(self.loss_name(&weights)?, spread).build()?,

@@ -12,6 +12,7 @@ use crate::numeric::scale_for_f32;
 /// This many columns are added up in `f32`, in tasks of at least this many rows.
 const SUM_BLOCK: usize = 32;
 const TASK_ROWS: usize = 1024;
+const CACHE_LINE: usize = 64;
 /// Columns are computed this many at a time on their way to 16 bits.
 pub(super) const BATCH: usize = 512;
 
@@ -116,6 +117,11 @@ impl<T: Entry> Store for Columns<T> {
 
     fn entries(&self, slot: usize, rows: &[usize], out: &mut [f32]) {
         let (column, Coding { offset, step, exception: (own_row, rest) }) = (self.column(slot), self.codings[slot]);
+        // Where most lines are needed, reading them in order first is faster than missing each in turn.
+        let line = CACHE_LINE / size_of::<T>();
+        if 2 * line * rows.len() > column.len() {
+            std::hint::black_box(column.iter().step_by(line).fold(0, |bits, &entry| bits ^ entry.into().to_bits()));
+        }
         for (out, &i) in out.iter_mut().zip(rows) {
             *out = offset + step * column[i].into() + if i == own_row { rest } else { 0.0 };
         }

@@ -92,7 +92,7 @@ impl<'a> Cache<'a> {
         let absent = |some: &[usize]| some.iter().copied().filter(|&j| !self.holds(j)).collect::<Vec<_>>();
         let (mut new, mut likely) = (absent(columns), absent(rows));
         // Loading the rows costs as much as hundreds of columns. Once most are held, the rest will follow.
-        if !new.is_empty() && likely.len() < 2 * self.filled {
+        if !new.is_empty() && self.capacity == self.all.len() && likely.len() < 2 * self.filled {
             likely.retain(|j| !new.contains(j));
             new.extend(likely.iter().take(BATCH.saturating_sub(new.len())));
         }

@@ -25,10 +25,8 @@ impl<T> Lists<T> {
     }
 }
 
-pub(super) struct Centres<'a, T> {
-    pub points: &'a Points,
-    pub columns: &'a [usize],
-    pub layout: &'a Layout,
+pub(super) struct Centres<T> {
+    pub columns: Vec<usize>,
     pub stage_size: usize,
     /// The lines and values of common columns: in each stage, a list for each band and centre, in that order.
     pub stages: Vec<Lists<T>>,
@@ -37,8 +35,8 @@ pub(super) struct Centres<'a, T> {
     pub initial: Vec<T>,
 }
 
-impl<'a, T: Real> Centres<'a, T> {
-    pub fn new(points: &'a Points, columns: &'a [usize], metric: Metric, layout: &'a Layout) -> Self {
+impl<T: Real> Centres<T> {
+    pub fn new(points: &Points, columns: &[usize], metric: Metric, layout: &Layout) -> Self {
         let most = match (layout.is_staged(), layout.has_rare()) {
             (false, _) => usize::MAX,
             (true, false) => STAGE,
@@ -50,7 +48,7 @@ impl<'a, T: Real> Centres<'a, T> {
             (|| columns.par_chunks(stage_size).map(|stage| packer.bands(stage)).collect(), || packer.index(columns));
         let (stages, rare) = if layout.has_rare() { rayon::join(stages, rare) } else { (stages(), Lists::default()) };
         let initial = columns.iter().map(|&j| T::of(packer.initial(j))).collect();
-        Self { points, columns, layout, stage_size, stages, rare, initial }
+        Self { columns: columns.to_vec(), stage_size, stages, rare, initial }
     }
 
     pub fn len(&self) -> usize {

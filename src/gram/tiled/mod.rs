@@ -3,9 +3,12 @@
 mod centres;
 mod layout;
 mod points;
+mod prepared;
 mod real;
 mod recipe;
 mod tile;
+
+use std::sync::Arc;
 
 use faer::MatMut;
 use fearless_simd::prelude::*;
@@ -16,8 +19,8 @@ use super::pointwise::Pointwise;
 use super::{Block, Gram, Precision, Product, rows_per_task};
 use crate::numeric::{gather, scale_for_f32};
 use centres::Centres;
-use layout::Layout;
-use points::{Frame, Points};
+use points::Points;
+pub(crate) use prepared::Prepared;
 pub(crate) use real::Real;
 use recipe::{Metric, Recipe};
 use tile::{Tile, splat_line};
@@ -31,29 +34,24 @@ pub(super) struct Tiled<'a> {
     plain: Pointwise<'a>,
     level: Level,
     recipe: Recipe,
-    width: usize,
-    centres: Points,
-    layout: Layout,
+    centres: Arc<Prepared>,
     /// `None` where the rows are the centres.
     rows: Option<Points>,
 }
 
 impl<'a> Tiled<'a> {
     pub fn new(plain: Pointwise<'a>) -> Option<Self> {
-        Self::at_level(plain, Level::new())
+        Some(Self::on(plain, Arc::new(Prepared::new(plain.kernel, plain.centres)?)))
     }
 
-    /// All choices depend on the centres alone, so a row's value is the same in any batch.
-    pub fn at_level(plain: Pointwise<'a>, level: Level) -> Option<Self> {
-        let mut recipe = Recipe::of(plain.kernel.spec()?)?;
-        let mut frame = Frame::new(plain.centres, recipe.take_scale(), recipe.norm());
-        if recipe.metric != Metric::Dot {
-            frame = frame.centred(plain.centres);
-        }
-        let (centres, width) = (frame.place(plain.centres), frame.width());
-        let rows = (!plain.rows.is_same(plain.centres)).then(|| frame.place(plain.rows));
-        let recipe = recipe.suited_to(&centres, width);
-        Some(Self { plain, level, recipe, width, layout: Layout::new(&centres, recipe.metric, width), centres, rows })
+    pub fn on(plain: Pointwise<'a>, centres: Arc<Prepared>) -> Self {
+        let rows = (!plain.rows.is_same(plain.centres)).then(|| centres.frame.place(plain.rows));
+        Self { plain, level: Level::new(), recipe: centres.recipe, centres, rows }
+    }
+
+    #[cfg(test)]
+    pub fn at_level(self, level: Level) -> Self {
+        Self { level, ..self }
     }
 
     /// `γ·∂K/∂γ` in place of a kernel of the distance, for products without a bound.
@@ -62,25 +60,21 @@ impl<'a> Tiled<'a> {
     }
 
     fn row_points(&self) -> &Points {
-        self.rows.as_ref().unwrap_or(&self.centres)
+        self.rows.as_ref().unwrap_or(&self.centres.points)
     }
 
-    fn pack<'b, T: Real>(&'b self, columns: &'b [usize]) -> Centres<'b, T> {
-        Centres::new(&self.centres, columns, self.recipe.metric, &self.layout)
-    }
-
-    fn fill<T: Real>(&self, rows: &[usize], columns: &[usize], out: MatMut<'_, T>) {
-        let (centres, chunk) = (self.pack(columns), self.task_size(rows, columns));
+    fn fill<T: Real>(&self, rows: &[usize], centres: &Centres<T>, out: MatMut<'_, T>) {
+        let chunk = self.task_size(rows, centres.len());
         out.par_row_chunks_mut(chunk)
             .zip(rows.par_chunks(chunk))
             .with_max_len(1)
-            .for_each(|(out, rows)| dispatch!(self.level, simd => self.fill_rows(simd, rows, &centres, out)));
+            .for_each(|(out, rows)| dispatch!(self.level, simd => self.fill_rows(simd, rows, centres, out)));
     }
 
     #[inline(always)]
-    fn fill_rows<T: Real, S: Simd>(&self, simd: S, rows: &[usize], centres: &Centres<'_, T>, mut out: MatMut<'_, T>) {
+    fn fill_rows<T: Real, S: Simd>(&self, simd: S, rows: &[usize], centres: &Centres<T>, mut out: MatMut<'_, T>) {
         let (height, lanes) = (Tile::<T, S>::ROWS, Tile::<T, S>::LANES);
-        let mut tile = Tile::new(simd, self.recipe, self.row_points(), centres);
+        let mut tile = Tile::new(simd, self.recipe, self.row_points(), &self.centres, centres);
         for (index, rows) in rows.chunks(height).enumerate() {
             tile.load(rows);
             for j in 0..centres.len() {
@@ -100,13 +94,13 @@ impl<'a> Tiled<'a> {
         }
     }
 
-    fn multiply<T: Real>(&self, rows: &[usize], columns: &[usize], coefficients: &[f64]) -> Vec<f64> {
+    fn multiply<T: Real>(&self, rows: &[usize], centres: &Centres<T>, coefficients: &[f64]) -> Vec<f64> {
         let scale = scale_for_f32(coefficients);
         let coefficients: Vec<T> = coefficients.iter().map(|a| T::of(a / scale)).collect();
-        let (centres, chunk) = (self.pack(columns), self.task_size(rows, columns));
+        let chunk = self.task_size(rows, centres.len());
         let mut values = vec![0.0; rows.len()];
         values.par_chunks_mut(chunk).zip(rows.par_chunks(chunk)).with_max_len(1).for_each(|(out, rows)| {
-            dispatch!(self.level, simd => self.multiply_rows(simd, rows, &centres, &coefficients, out));
+            dispatch!(self.level, simd => self.multiply_rows(simd, rows, centres, &coefficients, out));
             out.iter_mut().for_each(|value| *value *= scale);
         });
         values
@@ -117,12 +111,12 @@ impl<'a> Tiled<'a> {
         &self,
         simd: S,
         rows: &[usize],
-        centres: &Centres<'_, T>,
+        centres: &Centres<T>,
         coefficients: &[T],
         out: &mut [f64],
     ) {
         let (height, lanes) = (Tile::<T, S>::ROWS, Tile::<T, S>::LANES);
-        let mut tile = Tile::new(simd, self.recipe, self.row_points(), centres);
+        let mut tile = Tile::new(simd, self.recipe, self.row_points(), &self.centres, centres);
         let zeros = splat_line(simd, T::default());
         for (rows, out) in rows.chunks(height).zip(out.chunks_mut(height)) {
             tile.load(rows);
@@ -149,45 +143,52 @@ impl<'a> Tiled<'a> {
     }
 
     /// Few enough tasks that setting up a tile costs little, and enough to keep all threads busy.
-    fn task_size(&self, rows: &[usize], columns: &[usize]) -> usize {
+    fn task_size(&self, rows: &[usize], columns: usize) -> usize {
         let share = rows.len() / (16 * rayon::current_num_threads());
-        let worthwhile = rows_per_task((columns.len() as f64 * (0.2 + self.terms() / 64.0)) as usize);
+        let worthwhile = rows_per_task((columns as f64 * (0.2 + self.terms() / 64.0)) as usize);
         worthwhile.max(share).next_multiple_of(TASK_ROWS)
     }
 }
 
 impl Gram for Tiled<'_> {
     fn diagonal(&self) -> Vec<f64> {
-        if self.recipe.metric == Metric::Dot { self.plain.diagonal() } else { vec![1.0; self.centres.norms.len()] }
+        if self.recipe.metric == Metric::Dot {
+            self.plain.diagonal()
+        } else {
+            vec![1.0; self.centres.points.norms.len()]
+        }
     }
 
     fn block(&self, rows: &[usize], columns: &[usize], out: Block<'_>) {
         match out {
-            Block::Single(out) => self.fill(rows, columns, out),
-            Block::Double(out) => self.fill(rows, columns, out),
+            Block::Single(out) => self.fill(rows, &self.centres.pack(columns), out),
+            Block::Double(out) => self.fill(rows, &self.centres.pack_double(columns), out),
         }
     }
 
     fn product(&self, rows: &[usize], columns: &[usize], coefficients: &[f64], precision: Precision) -> Product {
         match precision {
-            Precision::Single => {
-                Product { values: self.multiply::<f32>(rows, columns, coefficients), ..Product::default() }
-            }
-            Precision::Double => {
-                Product { values: self.multiply::<f64>(rows, columns, coefficients), ..Product::default() }
-            }
+            Precision::Single => Product {
+                values: self.multiply::<f32>(rows, &self.centres.pack(columns), coefficients),
+                ..Product::default()
+            },
+            Precision::Double => Product {
+                values: self.multiply(rows, &self.centres.pack_double(columns), coefficients),
+                ..Product::default()
+            },
             Precision::Bounded => {
-                let terms = self.row_points().most_terms.max(self.centres.most_terms) as f64;
-                let (row_norms, norms) = (gather(&self.row_points().norms, rows), gather(&self.centres.norms, columns));
+                let terms = self.row_points().most_terms.max(self.centres.points.most_terms) as f64;
+                let (row_norms, norms) =
+                    (gather(&self.row_points().norms, rows), gather(&self.centres.points.norms, columns));
                 let errors = self.recipe.errors(terms, &row_norms, &norms, coefficients);
-                Product { values: self.multiply::<f64>(rows, columns, coefficients), errors }
+                Product { values: self.multiply(rows, &self.centres.pack_double(columns), coefficients), errors }
             }
             Precision::Careful => self.plain.product(rows, columns, coefficients, precision),
         }
     }
 
     fn terms(&self) -> f64 {
-        self.layout.terms
+        self.centres.layout.terms
     }
 
     fn rank_bound(&self) -> usize {
@@ -195,6 +196,7 @@ impl Gram for Tiled<'_> {
             return usize::MAX;
         };
         // The number of monomials up to this degree.
-        (1..=degree).fold(1.0, |count, k| count * (self.width as f64 + f64::from(k)) / f64::from(k)) as usize
+        (1..=degree).fold(1.0, |count, k| count * (self.centres.frame.width() as f64 + f64::from(k)) / f64::from(k))
+            as usize
     }
 }

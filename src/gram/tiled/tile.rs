@@ -10,6 +10,7 @@ use fearless_simd::prelude::*;
 use super::centres::Centres;
 use super::layout::RARE;
 use super::points::Points;
+use super::prepared::Prepared;
 use super::real::{Decay, Real, Vector};
 use super::recipe::{CLOSE, Metric, Profile, Recipe};
 
@@ -38,7 +39,8 @@ pub(super) struct Tile<'a, T: Real, S: Simd> {
     simd: S,
     points: &'a Points,
     rows: &'a [usize],
-    centres: &'a Centres<'a, T>,
+    prepared: &'a Prepared,
+    centres: &'a Centres<T>,
     recipe: Recipe,
     decay: Decay<T>,
     lines: Vec<Line<T, S>>,
@@ -54,20 +56,21 @@ impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
     pub const ROWS: usize = VECTORS * Self::LANES;
 
     #[inline(always)]
-    pub fn new(simd: S, recipe: Recipe, points: &'a Points, centres: &'a Centres<'a, T>) -> Self {
+    pub fn new(simd: S, recipe: Recipe, points: &'a Points, prepared: &'a Prepared, centres: &'a Centres<T>) -> Self {
         let zeros = splat_line(simd, T::default());
         let decay = Decay::new(if recipe.profile == Profile::Exponential { recipe.rate } else { 1.0 });
         Self {
             simd,
             points,
             rows: &[],
+            prepared,
             centres,
             recipe,
             decay,
-            lines: vec![zeros; centres.layout.n_lines],
+            lines: vec![zeros; prepared.layout.n_lines],
             initial: zeros,
             meetings: Vec::new(),
-            staged: vec![(zeros, zeros[0]); if centres.layout.is_staged() { centres.stage_size } else { 0 }],
+            staged: vec![(zeros, zeros[0]); if prepared.layout.is_staged() { centres.stage_size } else { 0 }],
             stage: 0..0,
         }
     }
@@ -83,7 +86,7 @@ impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
         self.lines.fill(splat_line(self.simd, T::default()));
         self.meetings.clear();
         (self.rows, self.stage) = (rows, 0..0);
-        let (lines, line_of) = (&mut self.lines[..], &self.centres.layout.line_of[..]);
+        let (lines, line_of) = (&mut self.lines[..], &self.prepared.layout.line_of[..]);
         for (row, &i) in rows.iter().enumerate() {
             let (vector, lane) = Self::place(row);
             for (position, value) in self.points.entries(i) {
@@ -107,7 +110,7 @@ impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
     /// The kernel between each row and centre `j`. After a load, the centres must come in order from 0.
     #[inline(always)]
     pub fn kernel(&mut self, j: usize) -> Line<T, S> {
-        let sums = if self.centres.layout.is_staged() {
+        let sums = if self.prepared.layout.is_staged() {
             if j == self.stage.end {
                 self.next_stage();
             }
@@ -120,10 +123,10 @@ impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
 
     #[inline(always)]
     fn next_stage(&mut self) {
-        let (first, Centres { stage_size, stages, layout, .. }) = (self.stage.end, self.centres);
+        let (first, Centres { stage_size, stages, .. }) = (self.stage.end, self.centres);
         self.stage = first..self.centres.len().min(first + stage_size);
         let (size, lists) = (self.stage.len(), &stages[first / stage_size]);
-        for band in 0..layout.band_ends.len() {
+        for band in 0..self.prepared.layout.band_ends.len() {
             for k in 0..size {
                 let sums = if band == 0 { self.start(first + k) } else { self.staged[k].0 };
                 self.staged[k].0 = self.add(sums, lists.get(band * size + k));
@@ -166,7 +169,7 @@ impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
             for (row, &i) in self.rows.iter().enumerate() {
                 let (vector, lane) = Self::place(row);
                 if margins[vector][lane].widen() < 0.0 {
-                    let distance = self.points.squared_distance(i, self.centres.points, self.centres.columns[j]);
+                    let distance = self.points.squared_distance(i, &self.prepared.points, self.centres.columns[j]);
                     sums[vector][lane] = T::of(distance);
                 }
             }

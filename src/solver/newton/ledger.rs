@@ -10,7 +10,7 @@ pub(super) struct Ledger<'a> {
     context: Context<'a>,
     /// The coefficients of all the part's rows, when they were last free to move.
     a: Vec<f64>,
-    start_residuals: Vec<f64>,
+    start_residuals: &'a [f64],
     start_scale: f64,
     best: Option<Candidate>,
 }
@@ -23,8 +23,8 @@ struct Candidate {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(context: Context<'a>, a: &[f64], residuals: &[f64], scale: f64) -> Self {
-        Self { context, a: a.to_vec(), start_residuals: residuals.to_vec(), start_scale: scale, best: None }
+    pub fn new(context: Context<'a>, a: &[f64], residuals: &'a [f64], scale: f64) -> Self {
+        Self { context, a: a.to_vec(), start_residuals: residuals, start_scale: scale, best: None }
     }
 
     /// The checker's scale, less what has come off the objective since, where that is known.
@@ -34,7 +34,7 @@ impl<'a> Ledger<'a> {
             return self.start_scale;
         }
         let bias_rise = linalg::apply(state.basis.as_ref(), &state.bias_step);
-        let (start_residuals, start_a) = (&self.start_residuals, &self.a);
+        let (start_residuals, start_a) = (self.start_residuals, &self.a);
         let change = |i: usize| {
             let loss = |residual: f64| part.c[i] * part.loss.value(part.sign(i) * residual);
             let (before, now) = (start_residuals[i], state.residuals[i]);

@@ -2,6 +2,7 @@
 //! any bias, from any start.
 
 mod direction;
+mod inverter;
 mod ledger;
 mod ray;
 mod schedule;

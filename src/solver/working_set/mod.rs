@@ -32,6 +32,8 @@ const ADDED_ROWS: usize = 320;
 const WHOLE_ROWS: usize = 2000;
 /// A set is solved until its violation is this share of the one over all live rows.
 const SET_TOLERANCE: f64 = 0.12;
+/// Up to this many live rows, steps cost less than the work between sets, so a set does that of two.
+const FEW_ROWS: usize = 300;
 const STEPS_PER_ROW: usize = 20;
 /// The relative gap at which a start for Newton's method is good enough.
 const WARM_START: f64 = 1e-4;
@@ -94,7 +96,7 @@ impl<'a> WorkingSets<'a> {
 
         let (mut least_gap, mut idle_sets, mut squared_steps) = (f64::INFINITY, 0, 0.0_f64);
         let (mut may_refresh, mut may_lean) = (!is_warm_start, !is_warm_start && self.shape.softness == 0.0);
-        let has_arrived = loop {
+        let (has_arrived, shift) = loop {
             let survey = Survey::of(part, self.shape, &self.variables, &self.live);
             let gap = survey.gap + penalty.as_ref().map_or(0.0, Penalty::value);
             let relative_gap = gap / goal.scale.min(self.dual.max(0.0));
@@ -109,7 +111,7 @@ impl<'a> WorkingSets<'a> {
             }
             if relative_gap <= tol || gap == 0.0 || is_in_noise {
                 if !(std::mem::take(&mut may_refresh) && self.refresh(&proposal.a, residuals, survey.n_free)) {
-                    break true;
+                    break (true, survey.shift);
                 }
                 (least_gap, squared_steps, may_lean) = (f64::INFINITY, 0.0, self.shape.softness == 0.0);
                 continue;
@@ -119,7 +121,7 @@ impl<'a> WorkingSets<'a> {
                 || self.is_slower_than_newton(&survey)
                 || self.context.stop().is_some()
             {
-                break false;
+                break (false, survey.shift);
             }
             self.context.checkpoint(|| self.current(&proposal.b, survey.shift, penalty.as_ref()));
             self.live = survey.unsettled(&self.variables, &self.live, self.reach);
@@ -130,7 +132,7 @@ impl<'a> WorkingSets<'a> {
             self.update_residuals(&changed, &steps, penalty.as_mut());
         };
 
-        *proposal = self.current(&proposal.b, 0.0, penalty.as_ref());
+        *proposal = self.current(&proposal.b, shift, penalty.as_ref());
         has_arrived && !is_warm_start
     }
 
@@ -236,7 +238,8 @@ impl<'a> WorkingSets<'a> {
         }
         let violation = survey.violation.high - survey.violation.low;
         let max_steps = (STEPS_PER_ROW * self.block.set.len()).min(self.context.iterations_left());
-        let run = smo::solve(&self.block, &mut local, violation, SET_TOLERANCE * violation, max_steps);
+        let share = SET_TOLERANCE.powi(if self.live.len() <= FEW_ROWS { 2 } else { 1 });
+        let run = smo::solve(&self.block, &mut local, violation, share * violation, max_steps);
         self.context.count_iterations(run.steps);
         self.dual += run.gain;
         self.work += ((run.steps + 1) * (self.block.set.len() + 100)) as f64;
