@@ -45,6 +45,8 @@ pub mod tune;
 
 pub mod io;
 
+pub mod cluster;
+
 #[cfg(feature = "reference")]
 pub mod reference;
 

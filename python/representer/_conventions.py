@@ -45,19 +45,13 @@ def _model(
 
 def ridge_models(estimator: Any, kernel: dict[str, Any], alphas: Array) -> list[Model]:
     """One for each target."""
-    X, rows = estimator.X_fit_, np.arange(estimator.X_fit_.shape[0], dtype=np.uintp)
-    width = len(rows) if kernel["kernel"] == "precomputed" else X.shape[1]
-    return [
-        _model(
-            {"loss": "squared", "bias": "none", "C": 1 / alpha, **kernel},
-            None,
-            width,
-            rows,
-            X,
-            [(None, rows, floats(coefficients), np.empty(0))],
-        )
-        for alpha, coefficients in zip(alphas.tolist(), estimator.dual_coef_.reshape(len(rows), -1).T, strict=True)
-    ]
+    X, models = estimator.X_fit_, []
+    width = X.shape[0] if kernel["kernel"] == "precomputed" else X.shape[1]
+    for alpha, coefficients in zip(alphas.tolist(), estimator.dual_coef_.reshape(X.shape[0], -1).T, strict=True):
+        parameters, rows = {"loss": "squared", "bias": "none", "C": 1 / alpha, **kernel}, np.flatnonzero(coefficients)
+        machine = None, np.arange(len(rows), dtype=np.uintp), floats(coefficients[rows]), np.empty(0)
+        models.append(_model(parameters, None, width, rows, X if len(rows) == X.shape[0] else X[rows], [machine]))
+    return models
 
 
 def pairs(n_classes: int) -> list[tuple[int, int]]:

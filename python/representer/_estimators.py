@@ -18,7 +18,7 @@ from . import _representer as _core
 from ._certificate import Certificate
 from ._conventions import dense
 from ._fitting import DEFAULT_TOL, Choices, Run, Saving, Subject, all_or_nothing
-from ._input import Array, Data, Labels, MatrixLike, Rows, floats, from_matrix, to_matrix
+from ._input import Array, Data, Labels, MatrixLike, Rows, floats, from_matrix
 from ._validation import check_parameters, classes_of, new_rows, training_data
 
 Kernel: TypeAlias = str | Callable[[MatrixLike, MatrixLike], MatrixLike]
@@ -170,7 +170,7 @@ class KernelMachine(Saving, BaseEstimator):
             X = check_array(self.kernel(X, training_rows), accept_sparse="csr", input_name="the kernel")
             if X.shape != wanted:
                 raise ValueError(f"the kernel gave a matrix of the shape {X.shape}, and should give {wanted}")
-        return Rows(to_matrix(X), basis)
+        return Rows.of(X, basis)
 
     def _new_rows(self, X: MatrixLike) -> Rows:
         check_is_fitted(self)

@@ -1,5 +1,6 @@
 """Arrays, weights and labels in the forms that the core takes."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -18,9 +19,29 @@ Matrix: TypeAlias = Array | tuple[Array, Array, Array, int]
 MAX_COLUMNS = 2**32
 
 
+class Held(ABC):
+    """Stands for X where a cluster holds its rows. Indexing it, or copying it, fetches them."""
+
+    shape: tuple[int, int]
+    # The number of rows in each shard.
+    sizes: list[int]
+    # With no rows, but the columns and their names.
+    template: MatrixLike
+
+    @abstractmethod
+    def __getitem__(self, rows: Array) -> MatrixLike: ...
+
+    def copy(self) -> MatrixLike:
+        return self[np.arange(self.shape[0])]
+
+
 class Rows(NamedTuple):
-    x: Matrix
+    x: Matrix | Held
     basis: Array | None = None
+
+    @classmethod
+    def of(cls, X: MatrixLike, basis: Array | None = None) -> Self:
+        return cls(X if isinstance(X, Held) else to_matrix(X), basis)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from ._certificate import Certificate
 from ._fitting import Choices, Run
-from ._input import Data, Matrix, Rows
+from ._input import Data, Held, Matrix, Rows
 
 _Machine: TypeAlias = tuple[Sequence[int] | None, NDArray[Any], NDArray[Any], NDArray[Any]]
 _Fields: TypeAlias = dict[str, Any]
@@ -38,6 +38,12 @@ class Model:
     @staticmethod
     def load(path: str | PathLike[str]) -> tuple[Model, _Fields]: ...
 
+class Shard:
+    def __init__(self, content: Matrix | bytes, first_row: int = 0) -> None: ...
+    def answer(self, letter: bytes, run: Run) -> bytes: ...
+    def derive(self, letter: bytes, run: Run) -> Shard: ...
+
+def fetch(held: Held, rows: NDArray[Any], run: Run) -> Matrix: ...
 def fit(
     data: Data, choices: Choices, run: Run, solver: str, start: Model | None
 ) -> tuple[Model, _Fields, list[int]]: ...

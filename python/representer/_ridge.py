@@ -14,7 +14,7 @@ from ._certificate import Certificate
 from ._conventions import dense, kernel_of, ridge_models
 from ._estimators import Kernel
 from ._fitting import DEFAULT_TOL, Choices, Run, Saving, Subject, all_or_nothing
-from ._input import Array, Data, MatrixLike, Rows, floats, to_matrix
+from ._input import Array, Data, MatrixLike, Rows, floats
 from ._validation import check_parameters, new_rows, training_data
 
 
@@ -35,7 +35,7 @@ def _alphas(estimator: Any, n_targets: int) -> Array:
 def _rows(estimator: Any, X: MatrixLike, training_rows: MatrixLike) -> Rows:
     if _kernel(estimator)["kernel"] == "precomputed":
         X = dense(estimator._get_kernel(X, training_rows))
-    return Rows(to_matrix(X))
+    return Rows.of(X)
 
 
 def _new_rows(estimator: Any, X: MatrixLike) -> Rows:

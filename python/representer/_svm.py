@@ -20,7 +20,7 @@ from ._certificate import Certificate
 from ._conventions import dense, kernel_of, pairs, svm_attributes, svm_model
 from ._estimators import ClassWeight, Kernel
 from ._fitting import DEFAULT_MEMORY, DEFAULT_TOL, Choices, Run, Saving, Subject, all_or_nothing
-from ._input import Array, Data, Labels, MatrixLike, Rows, row_weights, to_matrix
+from ._input import Array, Data, Labels, MatrixLike, Rows, row_weights
 from ._validation import check_parameters, classes_of, new_rows, training_data
 
 # What the model is built from. Replacing one of them changes the predictions, as in scikit-learn.
@@ -50,7 +50,7 @@ class _SupportVectorMachine(Saving, BaseEstimator):
         else:
             X, targets = training_data(self, X, y)
         labels, codes = self._find_classes(targets) if isinstance(self, svm.SVC) else (None, None)
-        rows = Rows(to_matrix(self._training_matrix(X, len(targets))))
+        rows = Rows.of(self._training_matrix(X, len(targets)))
         data = Data.of(rows, labels.numbers[codes] if labels else targets, sample_weight, labels)
         if sample_weight is not None:
             _require_weight(data, labels)
@@ -120,9 +120,9 @@ class _SupportVectorMachine(Saving, BaseEstimator):
         n_classes = 0 if codes is None else len(self.classes_)
         self.support_, self._n_support, coefficients, self._intercept_ = svm_attributes(model, codes, n_classes)
         has_vectors = isinstance(self.kernel, str) and self.kernel != "precomputed"
-        self._sparse = has_vectors and sparse.issparse(X)
-        self.support_vectors_ = X[self.support_] if has_vectors else np.empty((0, 0))
-        self._dual_coef_ = type(X)(coefficients) if self._sparse else coefficients
+        self.support_vectors_ = vectors = X[self.support_] if has_vectors else np.empty((0, 0))
+        self._sparse = sparse.issparse(vectors)
+        self._dual_coef_ = type(vectors)(coefficients) if self._sparse else coefficients
         sign = -1 if n_classes == 2 else 1
         self.dual_coef_, self.intercept_ = sign * self._dual_coef_, sign * self._intercept_ + 0.0
         self._gamma = model.gamma() or 0.0
@@ -164,7 +164,7 @@ class _SupportVectorMachine(Saving, BaseEstimator):
         return X
 
     def _dense_decision_function(self, X: MatrixLike) -> Array:
-        values = self._current_model().evaluate("machines", Rows(to_matrix(X)), Run())
+        values = self._current_model().evaluate("machines", Rows.of(X), Run())
         if not isinstance(self, svm.SVC):
             return values
         decisions = np.tile(self._intercept_, (len(values), 1))
@@ -176,7 +176,7 @@ class _SupportVectorMachine(Saving, BaseEstimator):
         if len(self._intercept_) == 1:
             values = self._dense_decision_function(X)[:, 0]
             return values <= 0 if isinstance(self, svm.SVC) else values
-        numbers = self._current_model().evaluate("prediction", Rows(to_matrix(X)), Run())[:, 0]
+        numbers = self._current_model().evaluate("prediction", Rows.of(X), Run())[:, 0]
         return np.searchsorted(Labels.of(self.classes_).numbers, numbers)
 
     _sparse_decision_function, _sparse_predict = _dense_decision_function, _dense_predict
@@ -203,15 +203,15 @@ def subject(estimator: Any, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLik
     costs = np.outer(np.unique(weights), getattr(estimator, "class_weight_", [1.0]))
     model = svm_model(estimator, costs[costs > 0].min(initial=1))
     labels = Labels.of(estimator.classes_) if isinstance(estimator, svm.SVC) else None
-    return Subject.of(model, Rows(to_matrix(X)), y, sample_weight, labels)
+    return Subject.of(model, Rows.of(X), y, sample_weight, labels)
 
 
 class SVC(_SupportVectorMachine, svm.SVC):
     """scikit-learn's `SVC`, solved to a certified optimum.
 
     The parameters and attributes are its own, but `tol` is the relative duality gap, and `certificate_` says
-    how far the fit can be from the optimum. `cache_size` counts above 800 MB. `shrinking` and `random_state` have no effect. The
-    sigmoid kernel, negative weights and `probability=True` are refused.
+    how far the fit can be from the optimum. `cache_size` counts above 800 MB. `shrinking` and `random_state`
+    have no effect. The sigmoid kernel, negative weights and `probability=True` are refused.
     """
 
     def __init__(

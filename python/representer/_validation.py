@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_X_y, validate_data
 
-from ._input import Array, MatrixLike
+from ._input import Array, Held, MatrixLike
 
 MAX_REMEMBERED = 1000
 FEW_CLASSES = 10
@@ -41,12 +41,19 @@ def training_data(estimator: Any, X: MatrixLike, y: Any, **rules: bool) -> tuple
         estimator.n_features_in_ = X.shape[1]
         vars(estimator).pop("feature_names_in_", None)
         return X, y
+    if isinstance(X, Held):
+        validate_data(estimator, X.template, skip_check_array=True)
+        # The targets pass the usual checks beside a stand-in for the rows.
+        return X, check_X_y(np.zeros((X.shape[0], 1)), y, **rules)[1]
     X, y = validate_data(estimator, X, y, accept_sparse="csr", dtype=np.float64, **rules)
     return X, y
 
 
 def new_rows(estimator: Any, X: MatrixLike) -> MatrixLike:
     if _is_plain(X, 2, "d") and X.shape[1] == estimator.n_features_in_ and not hasattr(estimator, "feature_names_in_"):
+        return X
+    if isinstance(X, Held):
+        validate_data(estimator, X.template, skip_check_array=True, reset=False)
         return X
     return validate_data(estimator, X, accept_sparse="csr", dtype=np.float64, reset=False)
 

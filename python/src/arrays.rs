@@ -9,9 +9,11 @@ use numpy::{Element, IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use representer::bias::Basis;
+use representer::cluster::HeldRows;
 use representer::problem::ProblemBuilder;
-use representer::{Features, Problem, Row};
+use representer::{Features, Row};
 
+use crate::cluster::Held;
 use crate::errors::{Result, refusal};
 
 pub(crate) fn to_vec<T: Element + Copy>(array: &PyReadonlyArray1<'_, T>) -> Vec<T> {
@@ -37,10 +39,6 @@ impl Matrix<'_> {
             }
         }?)
     }
-}
-
-pub(crate) fn n_values(x: &Features) -> usize {
-    x.rows().map(Row::stored).sum()
 }
 
 /// In the form that [`Matrix`] takes.
@@ -125,7 +123,7 @@ impl FromPyObject<'_, '_> for Rows {
 /// Training rows.
 #[derive(FromPyObject)]
 pub(crate) struct Data {
-    pub rows: Rows,
+    pub rows: Source,
     #[pyo3(from_py_with = numbers)]
     y: Vec<f64>,
     #[pyo3(from_py_with = numbers)]
@@ -133,17 +131,31 @@ pub(crate) struct Data {
     class_names: Option<Vec<String>>,
 }
 
+pub(crate) enum Source {
+    Here(Rows),
+    Held(HeldRows),
+}
+
+impl FromPyObject<'_, '_> for Source {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let x = object.get_item(0)?;
+        Ok(if x.hasattr("sizes")? { Self::Held(x.extract::<Held>()?.0) } else { Self::Here(object.extract()?) })
+    }
+}
+
 fn numbers(object: &Bound<'_, PyAny>) -> PyResult<Vec<f64>> {
     Ok(to_vec(&object.extract()?))
 }
 
 impl Data {
-    /// Leaves the basis to the caller.
-    pub fn into_builder(self) -> ProblemBuilder {
-        let builder = Problem::builder(self.rows.x, self.y).weights(self.weights);
-        match self.class_names {
-            Some(names) => builder.class_names(names),
-            None => builder,
-        }
+    /// The rows, the targets, and what gives a builder the rest.
+    pub fn into_parts(self) -> (Source, Vec<f64>, impl FnOnce(ProblemBuilder) -> ProblemBuilder) {
+        let configure = |builder: ProblemBuilder| match self.class_names {
+            Some(names) => builder.weights(self.weights).class_names(names),
+            None => builder.weights(self.weights),
+        };
+        (self.rows, self.y, configure)
     }
 }

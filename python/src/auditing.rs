@@ -2,27 +2,23 @@
 
 use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
+use representer::Problem;
 use representer::diagnostics::{MachineDiagnosis, Request};
-use representer::io::Record;
+use representer::io::{Record, SavedModel};
 use representer::verification::{Shortfall, Verification};
-use representer::{Options, Problem};
 
-use crate::arrays::{Data, from_matrix};
+use crate::arrays::{Data, Source, from_matrix};
 use crate::errors::{Result, refusal};
 use crate::model::{Figures, Model};
 use crate::running::Run;
 
-/// Poses the model's own problem on the data, and works on both.
-fn audit<T: Send + 'static>(
-    py: Python<'_>,
-    (model, data, run): (Model, Data, Run<'_>),
-    work: impl FnOnce(&Problem, &representer::Model, &Options) -> Result<T> + Send + 'static,
-) -> Result<T> {
-    let posed = move |options: &Options| {
-        let model = model.on(&data.rows)?;
-        work(&data.into_builder().formulation(model.formulation().clone()).build()?, &model, options)
+/// Poses the model's own problem on rows that are here, and works on both.
+fn audit<T>(model: &Model, data: Data, work: impl FnOnce(&Problem, &representer::Model) -> Result<T>) -> Result<T> {
+    let (Source::Here(rows), y, configure) = data.into_parts() else {
+        return Err(refusal("this needs all the rows in memory"));
     };
-    Ok(run.go(py, posed)?.0)
+    let model = model.on(&rows)?;
+    work(&configure(Problem::builder(rows.x, y)).formulation(model.formulation().clone()).build()?, &model)
 }
 
 #[derive(IntoPyObject)]
@@ -46,8 +42,14 @@ pub(crate) fn verify(
     run: Run<'_>,
     rigorous: bool,
 ) -> Result<(Figures, Findings)> {
-    let found = audit(py, (model.clone(), data, run), move |problem, model, options| {
-        Ok(if rigorous { problem.verify_rigorously(model, options) } else { problem.verify(model, options) }?)
+    let model = model.clone();
+    let (found, _) = run.go(py, move |options| match &data.rows {
+        Source::Held(rows) if !rigorous => {
+            let (rows, (_, y, configure)) = (rows.clone(), data.into_parts());
+            Ok(rows.verify(y, configure, model.model(), options)?)
+        }
+        _ if rigorous => audit(&model, data, |problem, model| Ok(problem.verify_rigorously(model, options)?)),
+        _ => audit(&model, data, |problem, model| Ok(problem.verify(model, options)?)),
     })?;
     let proved = found.is_proved();
     let Verification { certificate, feasibility, fixed_point_residual, worst_rows, shortfall, proof, .. } = found;
@@ -97,8 +99,11 @@ pub(crate) fn diagnose<'py>(
     figures: Option<Figures>,
     exact_loo: bool,
 ) -> Result<Diagnosis<'py>> {
-    let found = audit(py, (model.clone(), data, run), move |problem, model, options| {
-        Ok(problem.diagnose(&Request { start: Some(model), exact_loo, ..Request::default() }, options)?)
+    let model = model.clone();
+    let (found, _) = run.go(py, move |options| {
+        audit(&model, data, |problem, model| {
+            Ok(problem.diagnose(&Request { start: Some(model), exact_loo, ..Request::default() }, options)?)
+        })
     })?;
     if figures
         .map(|figures| figures.record())

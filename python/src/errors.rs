@@ -14,8 +14,11 @@ pub(crate) fn refusal(message: impl ToString) -> Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        match &error {
-            Error::Io { source, .. } => Self(std::io::Error::new(source.kind(), error.to_string()).into()),
+        match error {
+            Error::Io { source, .. } if source.get_ref().is_some_and(|inner| inner.is::<PyErr>()) => {
+                Self(source.into())
+            }
+            Error::Io { ref source, .. } => Self(std::io::Error::new(source.kind(), error.to_string()).into()),
             Error::Memory(_) => Self(PyMemoryError::new_err(error.to_string())),
             _ => refusal(error),
         }

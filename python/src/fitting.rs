@@ -1,15 +1,16 @@
 //! Fitting and tuning.
 
 use pyo3::prelude::*;
+use representer::cluster::Distributed;
 use representer::io::{Record, SavedModel};
 use representer::oracle::Solver;
 use representer::problem::ClassWeights;
 use representer::tune::Search;
-use representer::{Certified, FitError, Options, Problem, Settings};
+use representer::{Certified, Features, FitError, Options, Problem, Settings};
 use serde_json::json;
 
-use crate::arrays::{Data, n_values};
-use crate::errors::Result;
+use crate::arrays::{Data, Source};
+use crate::errors::{Result, refusal};
 use crate::model::{Figures, Model, describe};
 use crate::running::Run;
 
@@ -48,16 +49,23 @@ fn parameters(object: &Bound<'_, PyAny>) -> PyResult<Settings> {
     })
 }
 
+enum Posed {
+    Here(Problem),
+    Held(Distributed),
+}
+
 impl Choices {
-    fn pose(&self, data: Data) -> Result<Problem> {
+    fn pose(&self, data: Data) -> Result<Posed> {
+        let gamma = match &data.rows {
+            _ if !self.pools_gamma => self.parameters.gamma,
+            Source::Here(rows) => Some(Settings::pooled_gamma(&rows.x, &data.weights)),
+            Source::Held(rows) => Some(rows.pooled_gamma(&data.weights)?),
+        };
         let settings = Settings {
             loss: Some(self.loss.parse()?),
             kernel: Some(self.kernel.parse()?),
             bias: self.bias.as_deref().map(str::parse).transpose()?,
-            gamma: self
-                .pools_gamma
-                .then(|| Settings::pooled_gamma(&data.rows.x, &data.weights))
-                .or(self.parameters.gamma),
+            gamma,
             ..self.parameters
         };
         let class_weights = match (self.balances_classes, &self.class_weights[..]) {
@@ -65,11 +73,15 @@ impl Choices {
             (false, []) => ClassWeights::Equal,
             (false, pairs) => ClassWeights::ByLabel(pairs.to_vec()),
         };
-        let (basis, mut builder) = (data.rows.basis.clone(), data.into_builder());
-        if let Some(basis) = basis {
-            builder = builder.shared_bias(basis);
-        }
-        Ok(builder.settings(settings).ignore_unused().class_weights(class_weights).build()?)
+        let (source, y, configure) = data.into_parts();
+        let configure = |builder| configure(builder).ignore_unused().class_weights(class_weights);
+        Ok(match source {
+            Source::Held(rows) => Posed::Held(rows.pose(y, settings, configure)?),
+            Source::Here(rows) => {
+                let builder = configure(Problem::builder(rows.x, y)).settings(settings);
+                Posed::Here(rows.basis.into_iter().fold(builder, |builder, basis| builder.shared_bias(basis)).build()?)
+            }
+        })
     }
 }
 
@@ -94,14 +106,16 @@ pub(crate) fn fit(
     start: Option<PyRef<'_, Model>>,
 ) -> Result<(Model, Figures, Vec<usize>)> {
     let (solver, start): (Solver, _) = (solver.parse()?, start.as_deref().cloned());
-    let x = &data.rows.x;
-    let is_brief = solver == Solver::Auto && x.n_rows() <= BRIEF_ROWS && n_values(x) <= BRIEF_VALUES;
+    let is_small = |x: &Features| x.n_rows() <= BRIEF_ROWS && x.stored() <= BRIEF_VALUES;
+    let is_brief = solver == Solver::Auto && matches!(&data.rows, Source::Here(rows) if is_small(&rows.x));
     let ((model, figures), log) = run.go_here_if(py, is_brief, move |options| {
-        let problem = choices.pose(data)?;
-        keep(match start {
-            _ if choices.forbids_slack => problem.fit_without_slack(options),
-            Some(start) if solver == Solver::Auto => problem.fit_from(start.model(), options),
-            _ => solver.fit(&problem, options),
+        keep(match (choices.pose(data)?, start.as_ref().map(Model::model)) {
+            (Posed::Here(problem), _) if choices.forbids_slack => problem.fit_without_slack(options),
+            (Posed::Here(problem), Some(start)) if solver == Solver::Auto => problem.fit_from(start, options),
+            (Posed::Here(problem), _) => solver.fit(&problem, options),
+            _ if solver != Solver::Auto => return Err(refusal("the reference solvers need all the rows in memory")),
+            (Posed::Held(problem), _) if choices.forbids_slack => problem.fit_without_slack(options),
+            (Posed::Held(problem), start) => problem.fit(start, options),
         })
     })?;
     Ok((model, figures, log.iterations.into_values().collect()))
@@ -121,13 +135,20 @@ pub(crate) fn tune(
     let criterion = criterion.parse()?;
     let work = move |options: &Options| {
         let problem = choices.pose(data)?;
-        let in_force = json!(describe(problem.formulation(), 0.0)?.parameters);
+        let formulation = match &problem {
+            Posed::Here(problem) => problem.formulation(),
+            Posed::Held(problem) => problem.formulation(),
+        };
+        let in_force = json!(describe(formulation, 0.0)?.parameters);
         let mut search = Search { criterion, df_cost, grid: Vec::new(), wants_df: false };
         for (name, values) in grid {
             let axis = (name.parse()?, values);
             search.grid.extend(in_force.get(name).map(|_| axis));
         }
-        let tuning = problem.tune(&search, options)?;
+        let tuning = match problem {
+            Posed::Here(problem) => problem.tune(&search, options)?,
+            Posed::Held(problem) => problem.tune(&search, options)?,
+        };
         let record = json!({ "trials": tuning.trials, "validation": tuning.validation, "on_edge": tuning.on_edge, "stopped": tuning.stopped });
         let (model, figures) = keep(tuning.fit)?;
         Ok((model, figures, record.to_string()))

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod auditing;
+mod cluster;
 mod errors;
 mod fitting;
 mod model;
@@ -24,6 +25,8 @@ fn main(py: Python<'_>) -> PyResult<u8> {
 mod _representer {
     #[pymodule_export]
     use super::auditing::{diagnose, verify};
+    #[pymodule_export]
+    use super::cluster::{Shard, fetch};
     #[pymodule_export]
     use super::fitting::{fit, tune};
     #[pymodule_export]

@@ -15,7 +15,7 @@ use representer::model::Machine;
 use representer::problem::Formulation;
 use representer::{Features, Stop};
 
-use crate::arrays::{Matrix, Rows, Table, from_features, from_matrix, n_values, to_vec};
+use crate::arrays::{Matrix, Rows, Table, from_features, from_matrix, to_vec};
 use crate::errors::{Result, refusal};
 use crate::running::Run;
 
@@ -171,7 +171,7 @@ impl Model {
         run: Run<'_>,
     ) -> Result<Bound<'py, PyArray2<f64>>> {
         let vectors = self.model.support_vectors();
-        let is_brief = (rows.x.n_rows() + 64) * (n_values(vectors) + 16 * vectors.n_rows()) <= BRIEF_TERMS;
+        let is_brief = (rows.x.n_rows() + 64) * (vectors.stored() + 16 * vectors.n_rows()) <= BRIEF_TERMS;
         let shared = self.clone();
         let evaluate = move |_: &_| {
             let (model, x) = (shared.on(&rows)?, &rows.x);

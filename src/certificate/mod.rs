@@ -185,6 +185,11 @@ impl Certified {
         self.fitted.as_deref()
     }
 
+    /// `restate` must leave the function as it is.
+    pub(crate) fn restated(self, restate: impl FnOnce(Model) -> Model) -> Self {
+        Self { model: restate(self.model), ..self }
+    }
+
     /// The model alone.
     pub fn into_model(self) -> Model {
         self.model

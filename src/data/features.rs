@@ -142,13 +142,24 @@ impl Features {
     ///
     /// Panics if one of them does not exist.
     pub fn copy_rows(&self, rows: &[usize]) -> Self {
-        if self.is_sparse() {
+        Self::of_rows(rows.iter().map(|&i| self.row(i)), self.n_columns, self.is_sparse())
+    }
+
+    /// Unless the matrix `is_sparse`, every row must be dense and of this width.
+    pub(crate) fn of_rows<'a>(rows: impl ExactSizeIterator<Item = Row<'a>>, n_columns: usize, is_sparse: bool) -> Self {
+        if is_sparse {
             let mut copy = SparseRows::default();
-            rows.iter().for_each(|&i| copy.push(self.row(i).entries()));
-            return copy.finish(self.n_columns);
+            rows.for_each(|row| copy.push(row.entries()));
+            return copy.finish(n_columns);
         }
-        let values = rows.iter().flat_map(|&i| self.row(i).values).copied().collect();
-        Self { n_rows: rows.len(), n_columns: self.n_columns, sparse: None, values }
+        let (n_rows, mut values) = (rows.len(), Vec::with_capacity(rows.len() * n_columns));
+        rows.for_each(|row| values.extend_from_slice(row.values));
+        Self { n_rows, n_columns, sparse: None, values }
+    }
+
+    /// How many values it stores.
+    pub fn stored(&self) -> usize {
+        self.values.len()
     }
 
     /// A matrix of the same shape and storage, with each row's entries replaced.

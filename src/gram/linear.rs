@@ -5,10 +5,10 @@ use std::sync::{Arc, OnceLock};
 use faer::Mat;
 use rayon::prelude::*;
 
-use super::low_rank::{Factor, LowRank, MAX_RANK, Panels, Wanted};
+use super::low_rank::{Factor, LowRank, MAX_RANK, Wanted};
 use super::pointwise::Pointwise;
 use super::tiled::{Prepared, Tiled};
-use super::{Block, Gram, Precision, Product, rows_per_task};
+use super::{Block, Gram, Precision, Product, Side, rows_per_task};
 use crate::data::{Row, UsedColumns};
 use crate::numeric::{ROUNDING, Sum, add_scaled, gather};
 
@@ -86,7 +86,7 @@ impl Gram for Linear<'_> {
         for (k, rows) in rows.chunks(BATCH_ROWS).enumerate() {
             let chosen = self.plain.rows.numbers(rows);
             let plain = Pointwise { rows: self.plain.rows.with_numbers(&chosen), centres, ..self.plain };
-            Tiled::on(plain, prepared.clone()).block(
+            Tiled::on(plain, Side::Centres, prepared.clone()).block(
                 &counted(rows),
                 &counted(columns),
                 out.rows(k * BATCH_ROWS, rows.len()),
@@ -126,7 +126,7 @@ impl Gram for Linear<'_> {
     /// The features themselves, which take no memory.
     fn low_rank(&self, wanted: Wanted<'_>) -> LowRank<'_> {
         if self.used.len() > MAX_RANK.min(wanted.rows.len() / 3).max(wanted.max_rank) {
-            return LowRank::grown(self, Panels::new(self, wanted.rows), wanted);
+            return LowRank::in_memory(self, wanted);
         }
         LowRank { factor: Box::new(self), remainder: vec![0.0; wanted.diagonal.len()] }
     }

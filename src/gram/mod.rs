@@ -1,10 +1,12 @@
 //! Kernel matrices that are never stored: blocks and products on demand.
 
 mod cache;
+mod kept;
 mod linear;
 pub(crate) mod low_rank;
 mod pointwise;
 pub(crate) mod revised;
+mod served;
 mod shared;
 mod spline;
 mod stored;
@@ -14,20 +16,20 @@ mod tiled;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, OnceLock};
-
 use faer::MatMut;
 
 use crate::data::Selection;
-use crate::kernel::{CubicSpline, Kernel, KernelSpec, Polynomial};
+use crate::kernel::{Kernel, KernelSpec, Polynomial};
 use crate::numeric::{ROUNDING, Sum, non_zeros};
 pub(crate) use cache::Cache;
-use low_rank::{LowRank, Panels, Wanted};
+pub(crate) use kept::{Kept, Side};
+use low_rank::{LowRank, Wanted};
+pub(crate) use served::{Served, Server};
 pub(crate) use shared::{DistinctRows, Shared};
 pub(crate) use tiled::Real;
 
 /// How much speed a product gives up for accuracy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Precision {
     /// `f32` where that is faster, with no error bound.
     Single,
@@ -117,7 +119,7 @@ pub(crate) trait Gram: Sync {
 
     /// A factor on the rows that are `wanted`, held wherever the rows are.
     fn low_rank(&self, wanted: Wanted<'_>) -> LowRank<'_> {
-        LowRank::grown(self, Panels::new(self, wanted.rows), wanted)
+        LowRank::in_memory(self, wanted)
     }
 }
 
@@ -133,34 +135,7 @@ impl dyn Gram + '_ {
 
 /// The fastest form for this kernel.
 pub(crate) fn between<'a>(kernel: &'a dyn Kernel, rows: Selection<'a>, centres: Selection<'a>) -> Box<dyn Gram + 'a> {
-    Kept::default().between(kernel, rows, centres)
-}
-
-/// What one set of centres needs for any rows, kept from call to call.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Kept(OnceLock<Arc<tiled::Prepared>>);
-
-impl Kept {
-    /// As [`between`]. The kernel and the centres must be the same each time.
-    pub fn between<'a>(
-        &self,
-        kernel: &'a dyn Kernel,
-        rows: Selection<'a>,
-        centres: Selection<'a>,
-    ) -> Box<dyn Gram + 'a> {
-        let plain = pointwise::Pointwise { kernel, rows, centres };
-        let special: Option<Box<dyn Gram>> = match kernel.spec() {
-            Some(KernelSpec::Linear) => Some(Box::new(linear::Linear::new(plain))),
-            Some(KernelSpec::CubicSpline { range: [low, high] }) => {
-                CubicSpline::new(low, high).ok().map(|kernel| Box::new(spline::Spline { plain, kernel }) as _)
-            }
-            _ => {
-                let prepared = self.0.get().cloned().or_else(|| tiled::Prepared::new(kernel, centres).map(Arc::new));
-                prepared.map(|new| Box::new(tiled::Tiled::on(plain, self.0.get_or_init(|| new).clone())) as _)
-            }
-        };
-        special.unwrap_or_else(|| Box::new(plain))
-    }
+    Kept::default().between(kernel, rows, centres, Side::Centres)
 }
 
 /// `∂K/∂γ` times the coefficients, on every row. `None` for a kernel without a `γ`.

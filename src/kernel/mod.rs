@@ -6,6 +6,7 @@ mod radial;
 mod spec;
 mod spline;
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -40,7 +41,7 @@ use crate::numeric::ROUNDING;
 /// assert!(problem.fit()?.certificate().relative_gap() < 1e-12);
 /// # Ok::<(), representer::FitError>(())
 /// ```
-pub trait Kernel: Debug + Send + Sync {
+pub trait Kernel: Any + Debug + Send + Sync {
     /// `K(x, z)`.
     fn value(&self, x: Row<'_>, z: Row<'_>) -> f64;
 

@@ -62,6 +62,12 @@ impl Model {
         })
     }
 
+    /// The same coefficients, on other forms of the same support vectors.
+    pub(crate) fn restated(self, formulation: Formulation, support_vectors: Features) -> Self {
+        let expansion = Expansion { n_features: support_vectors.n_columns(), support_vectors, ..self.expansion };
+        Self { formulation, expansion, class_ranks: self.class_ranks, kept: Default::default() }
+    }
+
     pub(crate) fn with_class_ranks(self, ranks: Vec<usize>) -> Self {
         Self { class_ranks: Some(ranks), ..self }
     }

@@ -10,8 +10,7 @@ use super::multiclass::{self, Contest};
 use crate::bias::add_bias;
 use crate::data::Features;
 use crate::error::{Error, Result};
-use crate::gram::{self, Gram, Precision};
-use crate::kernel::KernelSpec;
+use crate::gram::{self, Gram, Precision, Side};
 use crate::loss::LossSpec;
 use crate::memory;
 use crate::numeric::add_scaled;
@@ -96,7 +95,7 @@ impl Model {
         let rows: Vec<usize> = (0..chosen.len()).collect();
         let columns: Vec<usize> = (0..self.support_rows().len()).collect();
         let kernel = self.formulation.kernel.as_ref();
-        let gram = self.kept.between(kernel, x.select(chosen), self.support_vectors().select(&columns));
+        let gram = self.kept.between(kernel, x.select(chosen), self.support_vectors().select(&columns), Side::Centres);
         let mut values = self.kernel_terms(gram.as_ref(), &rows, &columns);
 
         for (mut values, machine) in values.column_iter_mut().zip(self.machines()) {
@@ -121,7 +120,7 @@ impl Model {
 
     fn kernel_terms(&self, gram: &dyn Gram, rows: &[usize], columns: &[usize]) -> DMatrix<f64> {
         let machines = self.machines();
-        if machines.len() == 1 || self.formulation.kernel.spec() == Some(KernelSpec::Linear) {
+        if machines.len() == 1 || gram.has_short_cut() || gram.shards().is_some() {
             let products = machines.iter().map(|m| gram.product(rows, &m.support, &m.coefficients, Precision::Double));
             return DMatrix::from_vec(
                 rows.len(),

@@ -171,7 +171,7 @@ impl ProblemBuilder {
             let fault = "a linear bias needs the features, which a precomputed kernel lacks; use a constant bias";
             return Err(Error::Settings(fault.into()));
         }
-        let bias = self.bias.unwrap_or_else(|| Arc::new(settings.bias_for(kernel.spec())));
+        let bias = self.bias.unwrap_or_else(|| Arc::new(settings.bias_for(named_kernel)));
         require_fitting_shape(&x, kernel.spec(), bias.as_ref())?;
         let c = positive("C", self.c.unwrap_or(settings.c_for(loss.task(), loss.spec(), spread)))?;
         let pairs = Classes::pairs(classes.as_ref(), &y, &weights)?;

@@ -17,8 +17,9 @@ const ASYMMETRY: f64 = 1e-12;
 
 pub(super) fn check(problem: &Problem) -> Result<()> {
     let rows: Vec<usize> = problem.groups.iter().map(|group| group[0]).collect();
-    match problem.formulation.kernel.spec() {
-        Some(KernelSpec::Linear | KernelSpec::Polynomial { .. }) => require_finite_diagonal(problem, &rows),
+    let (spec, diagonal) = (problem.formulation.kernel.spec(), rows.iter().map(|&i| (i, entry(problem, i, i))));
+    match spec {
+        Some(KernelSpec::Linear | KernelSpec::Polynomial { .. }) => require_finite_diagonal(spec, diagonal),
         Some(KernelSpec::Precomputed) => {
             // Equal rows are merged, so their columns must be equal too.
             require_symmetric(problem, &weighted_rows(&problem.weights))?;
@@ -26,7 +27,7 @@ pub(super) fn check(problem: &Problem) -> Result<()> {
         }
         Some(_) => Ok(()),
         None => {
-            require_finite_diagonal(problem, &rows)?;
+            require_finite_diagonal(spec, diagonal)?;
             let sample = &rows[..rows.len().min(SAMPLE)];
             require_symmetric(problem, sample)?;
             require_semidefinite(problem, sample)
@@ -39,16 +40,20 @@ fn entry(problem: &Problem, i: usize, j: usize) -> f64 {
 }
 
 /// No entry of a semidefinite matrix exceeds the largest on its diagonal.
-fn require_finite_diagonal(problem: &Problem, rows: &[usize]) -> Result<()> {
-    let Some(&row) = rows.iter().filter(|&&i| !(..=LARGEST_VALUE).contains(&entry(problem, i, i))).min() else {
+/// Takes rows with their `K(x, x)`.
+pub(crate) fn require_finite_diagonal(
+    kernel: Option<KernelSpec>,
+    diagonal: impl Iterator<Item = (usize, f64)>,
+) -> Result<()> {
+    let overflowing = diagonal.filter(|entry| !(..=LARGEST_VALUE).contains(&entry.1));
+    let Some((row, value)) = overflowing.min_by_key(|entry| entry.0) else {
         return Ok(());
     };
-    let (name, remedy) = match problem.formulation.kernel.spec() {
+    let (name, remedy) = match kernel {
         Some(spec @ KernelSpec::Polynomial { .. }) => (spec.name().as_str(), "lower the degree or gamma, or "),
         Some(spec) => (spec.name().as_str(), ""),
         None => ("custom", ""),
     };
-    let value = entry(problem, row, row);
     let cause = format!("the {name} kernel's values overflow (K(x, x) is {value:e}); {remedy}scale the features");
     Err(Error::Row { row, cause })
 }

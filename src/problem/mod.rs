@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 pub use builder::ProblemBuilder;
 pub use classes::{ClassWeights, Classes};
+pub(crate) use definiteness::require_finite_diagonal;
 pub(crate) use part::Part;
 pub use settings::Settings;
 pub(crate) use span::Span;

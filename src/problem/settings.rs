@@ -75,7 +75,7 @@ impl Settings {
         }
     }
 
-    pub(super) fn kernel_spec(&self, x: &Features, weights: &[f64]) -> KernelSpec {
+    pub(crate) fn kernel_spec(&self, x: &Features, weights: &[f64]) -> KernelSpec {
         let gamma = || self.gamma.unwrap_or_else(|| default_gamma(x, weights));
         match self.kernel.unwrap_or(KernelName::Rbf) {
             KernelName::Linear => KernelSpec::Linear,
@@ -95,8 +95,8 @@ impl Settings {
         }
     }
 
-    pub(super) fn bias_for(&self, kernel: Option<KernelSpec>) -> Bias {
-        let is_spline = matches!(kernel, Some(KernelSpec::CubicSpline { .. }));
+    pub(crate) fn bias_for(&self, kernel: Option<KernelName>) -> Bias {
+        let is_spline = kernel == Some(KernelName::CubicSpline);
         self.bias.unwrap_or(if is_spline { Bias::Linear } else { Bias::Constant })
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::builder::{require_some_weight, require_usable_products};
 use super::{Classes, Formulation, Groups, Problem};
+use crate::data::Features;
 use crate::error::{Result, positive};
 use crate::kernel::SharedKernel;
 use crate::loss::SharedLoss;
@@ -55,15 +56,15 @@ impl Problem {
     /// A copy of some rows, which may have no minimiser.
     pub(crate) fn sample(&self, rows: &[usize]) -> Result<Self> {
         let (x, y, weights) = (self.x.copy_rows(rows), gather(&self.y, rows), gather(&self.weights, rows));
-        Ok(Self {
-            formulation: self.formulation.clone(),
-            row_numbers: self.row_numbers.as_ref().map(|numbers| numbers.copy_rows(rows)),
-            groups: Groups::new(&x, &y, &weights),
-            pairs: Classes::pairs(self.formulation.classes.as_ref(), &y, &weights)?,
-            x: Arc::new(x),
-            y,
-            weights,
-        })
+        let row_numbers = self.row_numbers.as_ref().map(|numbers| numbers.copy_rows(rows));
+        Ok(Self { row_numbers, ..Self::of_parts(self.formulation.clone(), x, y, weights)? })
+    }
+
+    /// From the rows of a problem that has passed its checks. The weights include those of the classes.
+    pub(crate) fn of_parts(formulation: Formulation, x: Features, y: Vec<f64>, weights: Vec<f64>) -> Result<Self> {
+        let (groups, pairs) =
+            (Groups::new(&x, &y, &weights), Classes::pairs(formulation.classes.as_ref(), &y, &weights)?);
+        Ok(Self { formulation, x: Arc::new(x), row_numbers: None, y, weights, groups, pairs })
     }
 
     /// The part for these classes, if both have weight.

@@ -42,6 +42,11 @@ pub struct Unfinished {
 }
 
 impl Unfinished {
+    /// `restate` must leave the function as it is.
+    pub(crate) fn restated(self, restate: impl FnOnce(Model) -> Model) -> Self {
+        Self { model: restate(self.model), ..self }
+    }
+
     /// What ended the fit.
     pub fn why(&self) -> Stop {
         self.why

@@ -3,12 +3,12 @@
 use super::judge::{Judge, Outcome};
 use super::space::Cell;
 use super::stage::Stage;
-use super::{Criterion, Trial};
+use super::{Criterion, Start, Trial};
 use crate::certificate::Certified;
 use crate::error::Result;
 use crate::model::Machine;
-use crate::problem::{Part, Problem};
-use crate::solver::{Control, FitError, Stop};
+use crate::problem::Problem;
+use crate::solver::{FitError, Stop};
 
 /// This many of the best cells are compared by refits: for classes, and for a regression.
 const CONFIRMED: [usize; 2] = [3, 8];
@@ -20,17 +20,17 @@ pub(super) fn decide(
     rows: Option<&[usize]>,
     criterion: Criterion,
     trials: &mut [Trial],
-    clock: &Control<'_>,
+    fit: impl Fn(&Problem, Start<'_>) -> Result<Certified, FitError>,
 ) -> Result<(Cell, Problem, Result<Certified, FitError>)> {
     let mut ceiling = i32::MAX;
     loop {
         let cell = choose(stage, criterion, ceiling, trials);
         let problem = stage.campaign.space.problem_at(whole, &cell)?;
-        let start = |part: &Part<'_>| {
-            let machine = Machine::find(stage.outcomes[&cell].fits.first()?, part.classes)?;
+        let start = |classes| {
+            let machine = Machine::find(stage.outcomes[&cell].fits.first()?, classes)?;
             Some(machine.by_row(whole.y().len(), |row| rows.map_or(row, |rows| rows[row])))
         };
-        let fit = problem.fit_starting(start, &clock.remaining());
+        let fit = fit(&problem, &start);
         // A rough fit can succeed at a `C` too large for double precision to certify.
         ceiling = cell[0];
         let has_stalled = matches!(&fit, Err(FitError::Unfinished(fit)) if fit.why() <= Stop::IterationLimit);

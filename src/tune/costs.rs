@@ -56,7 +56,13 @@ impl Costs {
 pub(super) struct Scorer {
     loss: SharedLoss,
     pub measure: Measure,
-    range: Interval,
+    pub scales: Scales,
+}
+
+/// What a scorer takes from the targets of the whole problem.
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub(super) struct Scales {
+    range: [f64; 2],
     /// Infinite if large errors are to count in full.
     spread: f64,
 }
@@ -75,7 +81,11 @@ impl Scorer {
             weighted_rows(problem.weights()).into_iter().fold(Interval::new(f64::INFINITY, f64::NEG_INFINITY), widen);
         let spread =
             if is_tempered && loss.dual_box().is_bounded() { spread(y, problem.weights()) } else { f64::INFINITY };
-        Self { loss, measure, range, spread }
+        Self { loss, measure, scales: Scales { range: [range.low, range.high], spread } }
+    }
+
+    pub fn with_scales(self, scales: Scales) -> Self {
+        Self { scales, ..self }
     }
 
     /// A regression's error by the [`Measure`], before any root.
@@ -88,8 +98,10 @@ impl Scorer {
     }
 
     fn tempered_error(&self, residual: f64) -> f64 {
-        let (residual, knee) =
-            (residual.clamp(-LEVEL_FROM * self.spread, LEVEL_FROM * self.spread), STRAIGHT_FROM * self.spread);
+        let (residual, knee) = (
+            residual.clamp(-LEVEL_FROM * self.scales.spread, LEVEL_FROM * self.scales.spread),
+            STRAIGHT_FROM * self.scales.spread,
+        );
         let is_straight = self.measure == Measure::RootMeanSquaredError && residual.abs() > knee;
         if is_straight { knee * (2.0 * residual.abs() - knee) } else { self.error(residual) }
     }
@@ -109,7 +121,13 @@ impl Scorer {
 
     /// An estimate can overshoot a thousandfold, so one for a regression is kept within the targets' range.
     pub fn add_estimate(&self, costs: &mut Costs, weight: f64, y: f64, f: f64) {
-        self.add(costs, weight, y, if self.measure == Measure::ErrorRate { f } else { self.range.clamp(f) });
+        let [low, high] = self.scales.range;
+        self.add(
+            costs,
+            weight,
+            y,
+            if self.measure == Measure::ErrorRate { f } else { Interval::new(low, high).clamp(f) },
+        );
     }
 }
 

@@ -1,6 +1,7 @@
 //! Scores one cell on one sample.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::costs::{Costs, Scorer};
 use super::validation::{HeldOut, Validation};
@@ -28,7 +29,7 @@ const MACHINES: usize = 48;
 /// Large samples leave out just enough folds to predict this many rows.
 const HELD_OUT_ROWS: usize = 4000;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) enum Judge {
     /// The estimate of the leave-one-out cost.
     LeaveOneOut,
@@ -56,7 +57,7 @@ impl Judge {
 }
 
 /// What was found for one cell.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Outcome {
     /// Lower is better, and infinite if the cell cannot be used.
     pub score: f64,

@@ -15,6 +15,7 @@
 
 mod choice;
 mod costs;
+mod errand;
 mod judge;
 mod path;
 mod samples;
@@ -25,6 +26,9 @@ mod strategy;
 mod validation;
 
 pub use costs::Measure;
+pub(crate) use errand::{Dispatch, Errand, Farm};
+pub(crate) use samples::largest_sample;
+pub(crate) use search::{Means, Start};
 pub use space::Parameter;
 pub use validation::Validation;
 

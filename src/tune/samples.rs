@@ -81,6 +81,11 @@ pub(super) fn samples(problem: &Problem) -> Vec<Option<Vec<usize>>> {
     samples
 }
 
+/// The rows that a search looks at, unless it is to try every cell.
+pub(crate) fn largest_sample(problem: &Problem) -> Vec<usize> {
+    samples(problem).pop().flatten().unwrap_or_else(|| (0..problem.y().len()).collect())
+}
+
 /// The rows of each fold, dealt in turn so that each class is spread evenly.
 pub(super) fn folds(problem: &Problem) -> Vec<Vec<usize>> {
     let mut folds = vec![Vec::new(); FOLDS];

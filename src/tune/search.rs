@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use super::costs::{self, Scorer};
+use super::errand::Farm;
 use super::judge::Judge;
 use super::space::{STEP, Space};
 use super::stage::{Campaign, Stage};
 use super::{Criterion, Search, Tuning, choice, samples};
+use crate::certificate::Certified;
 use crate::diagnostics::Request;
 use crate::error::{Error, Result, positive};
 use crate::loss::{Piecewise, kinks};
+use crate::model::Coefficients;
 use crate::problem::Problem;
-use crate::solver::{Control, Options};
+use crate::solver::{Control, FitError, Options};
 
 /// This many of the best cells go on to the next sample.
 const CARRIED: usize = 3;
@@ -21,6 +24,22 @@ const CLEARLY_BETTER: f64 = 0.95;
 const SEARCH_TIME: f64 = 0.8;
 /// Up to this many rows, a smooth criterion of one parameter is minimised closely.
 const FEW_ROWS: usize = 1000;
+
+/// The coefficients to start from for a pair of classes, on the rows that were searched.
+pub(crate) type Start<'a> = &'a (dyn Fn(Option<[usize; 2]>) -> Option<Coefficients> + Sync);
+type FinalFit<'a> = &'a (dyn Fn(&Problem, Start<'_>, &Options) -> Result<Certified, FitError> + Sync);
+
+/// Where the paths of a search are followed, and how the problem that it chooses is fitted.
+#[derive(Clone, Copy)]
+pub(crate) struct Means<'a> {
+    pub farm: Option<&'a dyn Farm>,
+    pub fit: FinalFit<'a>,
+}
+
+impl Means<'_> {
+    const LOCAL: Self =
+        Self { farm: None, fit: &|problem, start, options| problem.fit_starting(|part| start(part.classes), options) };
+}
 
 impl Problem {
     /// Searches for the best settings, and fits with them.
@@ -32,6 +51,10 @@ impl Problem {
     /// Fails on a bad option or list, on too few rows, on a criterion that does not suit the loss,
     /// and if no setting can be used. A final fit that is not certified is in [`Tuning::fit`].
     pub fn tune(&self, search: &Search, options: &Options) -> Result<Tuning> {
+        self.tune_by(Means::LOCAL, search, options)
+    }
+
+    pub(crate) fn tune_by(&self, means: Means<'_>, search: &Search, options: &Options) -> Result<Tuning> {
         options.validate()?;
         positive("df-cost", search.df_cost)?;
         samples::require_enough_rows(self)?;
@@ -42,14 +65,14 @@ impl Problem {
                 search.criterion
             )));
         }
-        options.with_threads(|| self.search_twice(search, &Options { threads: None, ..options.clone() }))?
+        options.with_threads(|| self.search_twice(means, search, &Options { threads: None, ..options.clone() }))?
     }
 
     /// The long tails of a target are either wild or the very thing to predict. One search takes each
     /// view. Nothing predicts wild targets, so the second wins clearly only if they are not.
-    fn search_twice(&self, search: &Search, options: &Options) -> Result<Tuning> {
+    fn search_twice(&self, means: Means<'_>, search: &Search, options: &Options) -> Result<Tuning> {
         let (clock, space) = (Control::new(options, 1), Space::new(self, &search.grid, 1.0)?);
-        let robust = self.search(&space, Scorer::new(self, true), None, search, options)?;
+        let robust = self.search(means, &space, Scorer::new(self, true), None, search, options)?;
         let has_more = robust.stopped.is_none() && !is_exhaustive(&space, search);
         let Some(stretch) = costs::tail_length(self).filter(|_| has_more) else {
             return Ok(robust);
@@ -58,7 +81,9 @@ impl Problem {
             tuning.validation.filter(|_| tuning.fit.is_ok()).map_or(f64::INFINITY, |found| found.value)
         };
         let plain = Space::new(self, &search.grid, stretch)
-            .and_then(|wider| self.search(&wider, Scorer::new(self, false), robust.sigma2, search, &clock.remaining()))
+            .and_then(|wider| {
+                self.search(means, &wider, Scorer::new(self, false), robust.sigma2, search, &clock.remaining())
+            })
             .ok();
         Ok(plain.filter(|plain| error(plain) < CLEARLY_BETTER * error(&robust)).unwrap_or(robust))
     }
@@ -66,6 +91,7 @@ impl Problem {
     /// `sigma2` is the variance of the noise, if an earlier search has found it.
     fn search(
         &self,
+        means: Means<'_>,
         space: &Space,
         scorer: Scorer,
         sigma2: Option<f64>,
@@ -78,11 +104,11 @@ impl Problem {
         let control = Control::new(&hurried, 1).for_many();
         let sigma2 = match (search.criterion, sigma2) {
             (Criterion::Cp | Criterion::Aic | Criterion::Bic, None) => {
-                self.noise_variance(search, &Options { checkpoint: None, ..control.remaining() })?
+                self.noise_variance(means.farm, search, &Options { checkpoint: None, ..control.remaining() })?
             }
             _ => sigma2,
         };
-        let campaign = Campaign { space, scorer, control, tried: 0.into() };
+        let campaign = Campaign { space, scorer, control, tried: 0.into(), farm: means.farm };
 
         let is_exhaustive = is_exhaustive(space, search);
         let merged = samples::has_copies(self).then(|| self.merged()).transpose()?;
@@ -97,14 +123,15 @@ impl Problem {
         let (mut trials, stopped) =
             (stages.iter().flat_map(choice::trials).collect::<Vec<_>>(), campaign.control.stop());
         let last = stages.iter().rposition(|stage| !stage.ranking().is_empty());
+        let fit = |problem: &Problem, start: Start<'_>| (means.fit)(problem, start, &clock.remaining());
         let (cell, problem, fit) = match last.filter(|&last| last + 1 == stages.len() || stopped.is_some()) {
             Some(last) => {
-                choice::decide(self, &stages[last], rows[last].as_deref(), search.criterion, &mut trials, &clock)?
+                choice::decide(self, &stages[last], rows[last].as_deref(), search.criterion, &mut trials, fit)?
             }
             None if stopped.is_none() => return Err(nothing_usable(search)),
             None => {
                 let problem = space.problem_at(self, &space.middle())?;
-                let fit = problem.fit_with(&clock.remaining());
+                let fit = fit(&problem, &|_| None);
                 (space.middle(), problem, fit)
             }
         };
@@ -114,11 +141,14 @@ impl Problem {
     }
 
     /// `σ²` from a ridge fit that GCV has tuned. `None` if that was stopped.
-    fn noise_variance(&self, search: &Search, options: &Options) -> Result<Option<f64>> {
+    fn noise_variance(&self, farm: Option<&dyn Farm>, search: &Search, options: &Options) -> Result<Option<f64>> {
         let ridge = self.with(Arc::new(Piecewise::squared()), self.formulation().kernel.clone(), 1.0)?;
         let grid = search.grid.iter().filter(|entry| entry.0.is_of_kernel()).cloned().collect();
-        let Tuning { problem, fit, .. } =
-            ridge.tune(&Search { criterion: Criterion::Gcv, grid, ..Search::default() }, options)?;
+        let Tuning { problem, fit, .. } = ridge.tune_by(
+            Means { farm, ..Means::LOCAL },
+            &Search { criterion: Criterion::Gcv, grid, ..Search::default() },
+            options,
+        )?;
         let diagnosis =
             fit.and_then(|fit| problem.diagnose(&Request { start: Some(fit.model()), ..Request::default() }, options));
         // A target that is fitted without error would leave the criteria nothing to divide by.

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
+
 use crate::data::statistics::{spread, weighted_rows};
 use crate::error::{Error, Result};
 use crate::gram;
@@ -51,6 +53,7 @@ impl Parameter {
 /// A position on each axis. The first is that of `C`.
 pub(super) type Cell = Vec<i32>;
 
+#[derive(Clone, Serialize, Deserialize)]
 enum Values {
     /// In ascending order, a step apart.
     Listed(Vec<f64>),
@@ -58,6 +61,7 @@ enum Values {
     Open { centre: f64, ratio: f64 },
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Axis {
     pub parameter: Parameter,
     values: Values,
@@ -109,6 +113,7 @@ impl Axis {
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Space {
     pub axes: Vec<Axis>,
 }

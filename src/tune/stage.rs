@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::costs::Scorer;
+use super::errand::{Dispatch, Errand, Farm};
 use super::judge::{Bench, Judge, Outcome};
 use super::samples;
 use super::space::{Cell, Space};
@@ -25,6 +26,14 @@ pub(super) struct Campaign<'a> {
     pub scorer: Scorer,
     pub control: Control<'a>,
     pub tried: AtomicUsize,
+    pub farm: Option<&'a dyn Farm>,
+}
+
+/// How paths are followed.
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub(super) struct Walk {
+    pub judge: Judge,
+    may_end_early: bool,
 }
 
 pub(super) struct Stage<'a> {
@@ -34,6 +43,7 @@ pub(super) struct Stage<'a> {
     pub outcomes: BTreeMap<Cell, Outcome>,
     distinct: DistinctRows<'a>,
     folds: Vec<Vec<usize>>,
+    dispatch: Option<Box<Dispatch>>,
 }
 
 /// Whether `score` is above `best` by more than this share of it.
@@ -50,6 +60,7 @@ impl<'a> Stage<'a> {
             outcomes: BTreeMap::new(),
             distinct: DistinctRows::new(sample),
             folds: samples::folds(sample),
+            dispatch: campaign.farm.map(|farm| farm.share(sample)),
         }
     }
 
@@ -77,40 +88,57 @@ impl<'a> Stage<'a> {
 
     /// Tries each path's cells in order, each from the fit before it.
     pub fn try_paths(&mut self, paths: Vec<Vec<Cell>>, may_end_early: bool) {
-        let found = self.walk(self.judge, paths, may_end_early);
+        let found = self.walk(Walk { judge: self.judge, may_end_early }, paths);
         self.outcomes.extend(found);
     }
 
     /// What another judge says of some cells.
     pub fn second_opinions(&self, judge: Judge, cells: &[Cell]) -> BTreeMap<Cell, Outcome> {
-        self.walk(judge, cells.iter().map(|cell| vec![cell.clone()]).collect(), false).into_iter().collect()
+        let paths = cells.iter().map(|cell| vec![cell.clone()]).collect();
+        self.walk(Walk { judge, may_end_early: false }, paths).into_iter().collect()
     }
 
-    fn walk(&self, judge: Judge, paths: Vec<Vec<Cell>>, may_end_early: bool) -> Vec<(Cell, Outcome)> {
-        let Campaign { space, scorer, control, .. } = self.campaign;
+    fn walk(&self, walk: Walk, paths: Vec<Vec<Cell>>) -> Vec<(Cell, Outcome)> {
         let mut by_kernel = BTreeMap::<_, Vec<Vec<Cell>>>::new();
-        paths.into_iter().for_each(|path| by_kernel.entry(space.kernel_key(&path[0])).or_default().push(path));
-        let one_kernel = |paths: Vec<Vec<Cell>>| {
-            let Ok(kernel) = space.kernel_at(self.sample, &paths[0][0]) else { return Vec::new() };
-            let is_reused = paths.len() + paths[0].len() > 2 || matches!(judge, Judge::Folds { count: 2.., .. });
-            let shared = self.distinct.share(kernel.as_ref(), if is_reused { control.memory(self.rows()) } else { 0 });
-            let bench = Bench { shared: &shared, scorer, folds: &self.folds, control };
-            paths.into_par_iter().flat_map_iter(|path| self.follow(&bench, judge, path, may_end_early)).collect()
+        paths
+            .into_iter()
+            .for_each(|path| by_kernel.entry(self.campaign.space.kernel_key(&path[0])).or_default().push(path));
+        let has_folds = matches!(walk.judge, Judge::Folds { count: 2.., .. });
+        let groups = by_kernel.into_values().map(|paths| (has_folds || paths.len() + paths[0].len() > 2, paths));
+        let Some(dispatch) = &self.dispatch else {
+            let one_kernel = |(is_reused, paths)| self.walk_one_kernel(walk, paths, is_reused);
+            return groups.collect::<Vec<_>>().into_par_iter().with_max_len(1).flat_map_iter(one_kernel).collect();
         };
-        by_kernel.into_values().collect::<Vec<_>>().into_par_iter().with_max_len(1).flat_map_iter(one_kernel).collect()
+        let errands = groups
+            .flat_map(|(is_reused, paths)| paths.into_iter().map(move |path| Errand::new(self, walk, path, is_reused)));
+        let found: Vec<_> = dispatch(errands.collect()).into_iter().flat_map(|findings| findings.0).collect();
+        self.count_trials(found.len());
+        found
     }
 
-    fn follow(&self, bench: &Bench<'_>, judge: Judge, path: Vec<Cell>, may_end_early: bool) -> Vec<(Cell, Outcome)> {
-        let Campaign { space, control, tried, .. } = self.campaign;
+    pub fn walk_one_kernel(&self, walk: Walk, paths: Vec<Vec<Cell>>, stores_matrix: bool) -> Vec<(Cell, Outcome)> {
+        let Campaign { space, scorer, control, .. } = self.campaign;
+        let Ok(kernel) = space.kernel_at(self.sample, &paths[0][0]) else { return Vec::new() };
+        let shared = self.distinct.share(kernel.as_ref(), if stores_matrix { control.memory(self.rows()) } else { 0 });
+        let bench = Bench { shared: &shared, scorer, folds: &self.folds, control };
+        paths.into_par_iter().flat_map_iter(|path| self.follow(&bench, walk, path)).collect()
+    }
+
+    fn count_trials(&self, count: usize) {
+        let Campaign { control, tried, .. } = self.campaign;
+        let trials = tried.fetch_add(count, Ordering::Relaxed) + count;
+        control.options.report(Progress::Searching { trials, rows: self.rows() });
+    }
+
+    fn follow(&self, bench: &Bench<'_>, Walk { judge, may_end_early }: Walk, path: Vec<Cell>) -> Vec<(Cell, Outcome)> {
+        let Campaign { space, control, .. } = self.campaign;
         let (mut found, mut best): (Vec<(Cell, Outcome)>, _) = (Vec::new(), f64::INFINITY);
         for cell in path.into_iter().take_while(|_| control.stop().is_none()) {
             let near = found.last().map(|(_, outcome)| outcome).or_else(|| self.nearest(&cell));
             let outcome =
                 space.problem_at(self.sample, &cell).ok().and_then(|problem| bench.score(judge, &problem, near));
             let Some(outcome) = outcome.or_else(|| control.stop().is_none().then(Outcome::unusable)) else { break };
-            control
-                .options
-                .report(Progress::Searching { trials: tried.fetch_add(1, Ordering::Relaxed) + 1, rows: self.rows() });
+            self.count_trials(1);
             self.offer_to_checkpoint(&cell, &outcome);
             let has_turned = is_worse(outcome.score, best, WORSE) && outcome.df.is_none_or(|df| df > ERRATIC_DF);
             let is_over = outcome.is_free_of_c || outcome.score.is_infinite() || has_turned;
@@ -133,7 +161,7 @@ impl<'a> Stage<'a> {
     }
 
     /// The closest cell that has a fit to start from.
-    fn nearest(&self, cell: &Cell) -> Option<&Outcome> {
+    pub fn nearest(&self, cell: &Cell) -> Option<&Outcome> {
         let distance = |other: &Cell| other.iter().zip(cell).map(|(one, other)| one.abs_diff(*other)).sum::<u32>();
         let usable = self.outcomes.iter().filter(|(_, outcome)| !outcome.fits.is_empty());
         usable.min_by_key(|(other, _)| distance(other)).map(|(_, outcome)| outcome)

@@ -8,7 +8,7 @@ use crate::numeric::Sum;
 use crate::problem::Problem;
 
 /// An error figure from refits, each of which predicted the fold that it had not seen.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Validation {
     /// What the figure is.
     pub measure: Measure,

@@ -15,7 +15,7 @@ const LAYERS: [&[&str]; 14] = [
     &["diagnostics", "verification"],
     &["tune"],
     &["io", "reference"],
-    &["oracle"],
+    &["cluster", "oracle"],
     &["cli"],
 ];
 

@@ -31,17 +31,21 @@ impl<'a> Cache<'a> {
     pub fn if_useful(gram: &'a dyn Gram, n: usize, memory: usize) -> Option<Self> {
         let is_roomy = 3 * (memory / (n * size_of::<f32>())) >= 2 * n;
         let capacity = n.min(memory / (n * if is_roomy { size_of::<f32>() } else { size_of::<u16>() }));
-        (gram.terms() > 2.0 * FETCH_TERMS && !gram.has_short_cut() && capacity >= LEAST_COLUMNS).then(|| Self {
-            gram,
-            all: (0..n).collect(),
-            slots: vec![ABSENT; n],
-            store: match is_roomy {
-                true => Box::new(Columns::<f32>::new(n, capacity)),
-                false => Box::new(Columns::<u16>::new(n, capacity)),
-            },
-            filled: 0,
-            capacity,
-        })
+        (gram.terms() > 2.0 * FETCH_TERMS
+            && !gram.has_short_cut()
+            && gram.shards().is_none()
+            && capacity >= LEAST_COLUMNS)
+            .then(|| Self {
+                gram,
+                all: (0..n).collect(),
+                slots: vec![ABSENT; n],
+                store: match is_roomy {
+                    true => Box::new(Columns::<f32>::new(n, capacity)),
+                    false => Box::new(Columns::<u16>::new(n, capacity)),
+                },
+                filled: 0,
+                capacity,
+            })
     }
 
     pub fn holds(&self, column: usize) -> bool {

@@ -33,16 +33,29 @@ pub(crate) struct Wanted<'a> {
     pub max_rank: usize,
 }
 
-/// A factor that can take more columns.
-pub(crate) trait Growing: Factor {
-    /// Adds `(K[rows, pivots] − L·known)·triangle⁻ᵀ`, where `known` is [`Factor::rows`] of the pivots.
-    /// Returns the squared norm that this adds to each of the factor's rows.
-    fn extend(&mut self, pivots: &[usize], known: &Mat<f64>, triangle: &Mat<f64>) -> Vec<f64>;
+/// New columns `(K[rows, pivots] − L·known)·triangle⁻ᵀ`, where `known` is [`Factor::rows`] of the pivots.
+pub(crate) struct Extension {
+    pub pivots: Vec<usize>,
+    pub known: Mat<f64>,
+    pub triangle: Mat<f64>,
 }
 
 impl<'a> LowRank<'a> {
+    pub fn in_memory(gram: &(impl Gram + ?Sized), wanted: Wanted<'_>) -> Self {
+        Self::grown(gram, Panels::new(wanted.rows), wanted, |panels, extension| {
+            panels.extend(gram, extension);
+            panels.explained()
+        })
+    }
+
+    /// `extend` returns the squared norm that it adds to each of the factor's rows.
     /// Each pivot is drawn in proportion to its remainder, from a fixed seed.
-    pub fn grown(gram: &(impl Gram + ?Sized), mut factor: impl Growing + 'a, wanted: Wanted<'_>) -> Self {
+    pub fn grown<F: Factor + 'a>(
+        gram: &(impl Gram + ?Sized),
+        mut factor: F,
+        wanted: Wanted<'_>,
+        extend: impl Fn(&mut F, &Extension) -> Vec<f64>,
+    ) -> Self {
         let (Wanted { rows, diagonal, max_rank, .. }, mut remainder) = (wanted, wanted.diagonal.to_vec());
         while let rank = factor.rank()
             && rank < max_rank
@@ -59,7 +72,8 @@ impl<'a> LowRank<'a> {
                 break;
             }
             let known = Mat::from_fn(rank, kept.len(), |j, k| known[(j, kept[k])]);
-            for (&i, explained) in rows.iter().zip(factor.extend(&gather(&pivots, &kept), &known, &triangle)) {
+            let extension = Extension { pivots: gather(&pivots, &kept), known, triangle };
+            for (&i, explained) in rows.iter().zip(extend(&mut factor, &extension)) {
                 let left = remainder[i] - explained;
                 remainder[i] = if left > EXHAUSTED * diagonal[i] { left } else { 0.0 };
             }

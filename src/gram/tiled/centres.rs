@@ -74,11 +74,12 @@ impl Packer<'_> {
     /// What a centre adds to the sum of every row.
     fn initial(&self, j: usize) -> f64 {
         match self.metric {
+            Metric::Dot => 0.0,
             Metric::ExpandedSquares => self.points.norms[j],
             Metric::ExpandedManhattan if self.layout.has_rare() => {
-                self.rare_entries(j).map(|entry| entry.1.abs()).sum()
+                self.points.outside_norm(j) + self.rare_entries(j).map(|entry| entry.1.abs()).sum::<f64>()
             }
-            _ => 0.0,
+            _ => self.points.outside_norm(j),
         }
     }
 

@@ -16,7 +16,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::pointwise::Pointwise;
-use super::{Block, Gram, Precision, Product, rows_per_task};
+use super::{Block, Gram, Precision, Product, Side, rows_per_task};
 use crate::numeric::{gather, scale_for_f32};
 use centres::Centres;
 use points::Points;
@@ -34,19 +34,22 @@ pub(super) struct Tiled<'a> {
     plain: Pointwise<'a>,
     level: Level,
     recipe: Recipe,
-    centres: Arc<Prepared>,
-    /// `None` where the rows are the centres.
+    prepared: Arc<Prepared>,
+    /// `None` for a side that is the prepared one.
     rows: Option<Points>,
+    centres: Option<Points>,
 }
 
 impl<'a> Tiled<'a> {
     pub fn new(plain: Pointwise<'a>) -> Option<Self> {
-        Some(Self::on(plain, Arc::new(Prepared::new(plain.kernel, plain.centres)?)))
+        Some(Self::on(plain, Side::Centres, Arc::new(Prepared::new(plain.kernel, plain.centres)?)))
     }
 
-    pub fn on(plain: Pointwise<'a>, centres: Arc<Prepared>) -> Self {
-        let rows = (!plain.rows.is_same(plain.centres)).then(|| centres.frame.place(plain.rows));
-        Self { plain, level: Level::new(), recipe: centres.recipe, centres, rows }
+    /// With one `side` prepared already.
+    pub fn on(plain: Pointwise<'a>, side: Side, prepared: Arc<Prepared>) -> Self {
+        let [rows, centres] =
+            [plain.rows, plain.centres].map(|some| (!some.is_same(side.of(plain))).then(|| prepared.frame.place(some)));
+        Self { plain, level: Level::new(), recipe: prepared.recipe, prepared, rows, centres }
     }
 
     #[cfg(test)]
@@ -60,7 +63,22 @@ impl<'a> Tiled<'a> {
     }
 
     fn row_points(&self) -> &Points {
-        self.rows.as_ref().unwrap_or(&self.centres.points)
+        self.rows.as_ref().unwrap_or(&self.prepared.points)
+    }
+
+    fn centre_points(&self) -> &Points {
+        self.centres.as_ref().unwrap_or(&self.prepared.points)
+    }
+
+    fn pack_single(&self, columns: &[usize]) -> Centres<f32> {
+        self.prepared.pack(self.centre_points(), columns)
+    }
+
+    fn pack_double(&self, columns: &[usize]) -> Arc<Centres<f64>> {
+        match &self.centres {
+            Some(points) => Arc::new(self.prepared.pack(points, columns)),
+            None => self.prepared.pack_own(columns),
+        }
     }
 
     fn fill<T: Real>(&self, rows: &[usize], centres: &Centres<T>, out: MatMut<'_, T>) {
@@ -74,7 +92,8 @@ impl<'a> Tiled<'a> {
     #[inline(always)]
     fn fill_rows<T: Real, S: Simd>(&self, simd: S, rows: &[usize], centres: &Centres<T>, mut out: MatMut<'_, T>) {
         let (height, lanes) = (Tile::<T, S>::ROWS, Tile::<T, S>::LANES);
-        let mut tile = Tile::new(simd, self.recipe, self.row_points(), &self.centres, centres);
+        let mut tile =
+            Tile::new(simd, self.recipe, [self.row_points(), self.centre_points()], &self.prepared.layout, centres);
         for (index, rows) in rows.chunks(height).enumerate() {
             tile.load(rows);
             for j in 0..centres.len() {
@@ -116,7 +135,8 @@ impl<'a> Tiled<'a> {
         out: &mut [f64],
     ) {
         let (height, lanes) = (Tile::<T, S>::ROWS, Tile::<T, S>::LANES);
-        let mut tile = Tile::new(simd, self.recipe, self.row_points(), &self.centres, centres);
+        let mut tile =
+            Tile::new(simd, self.recipe, [self.row_points(), self.centre_points()], &self.prepared.layout, centres);
         let zeros = splat_line(simd, T::default());
         for (rows, out) in rows.chunks(height).zip(out.chunks_mut(height)) {
             tile.load(rows);
@@ -155,40 +175,38 @@ impl Gram for Tiled<'_> {
         if self.recipe.metric == Metric::Dot {
             self.plain.diagonal()
         } else {
-            vec![1.0; self.centres.points.norms.len()]
+            vec![1.0; self.centre_points().norms.len()]
         }
     }
 
     fn block(&self, rows: &[usize], columns: &[usize], out: Block<'_>) {
         match out {
-            Block::Single(out) => self.fill(rows, &self.centres.pack(columns), out),
-            Block::Double(out) => self.fill(rows, &self.centres.pack_double(columns), out),
+            Block::Single(out) => self.fill(rows, &self.pack_single(columns), out),
+            Block::Double(out) => self.fill(rows, &self.pack_double(columns), out),
         }
     }
 
     fn product(&self, rows: &[usize], columns: &[usize], coefficients: &[f64], precision: Precision) -> Product {
         match precision {
-            Precision::Single => Product {
-                values: self.multiply::<f32>(rows, &self.centres.pack(columns), coefficients),
-                ..Product::default()
-            },
-            Precision::Double => Product {
-                values: self.multiply(rows, &self.centres.pack_double(columns), coefficients),
-                ..Product::default()
-            },
+            Precision::Single => {
+                Product { values: self.multiply(rows, &self.pack_single(columns), coefficients), ..Product::default() }
+            }
+            Precision::Double => {
+                Product { values: self.multiply(rows, &self.pack_double(columns), coefficients), ..Product::default() }
+            }
             Precision::Bounded => {
-                let terms = self.row_points().most_terms.max(self.centres.points.most_terms) as f64;
+                let terms = self.row_points().most_terms.max(self.centre_points().most_terms) as f64;
                 let (row_norms, norms) =
-                    (gather(&self.row_points().norms, rows), gather(&self.centres.points.norms, columns));
+                    (gather(&self.row_points().norms, rows), gather(&self.centre_points().norms, columns));
                 let errors = self.recipe.errors(terms, &row_norms, &norms, coefficients);
-                Product { values: self.multiply(rows, &self.centres.pack_double(columns), coefficients), errors }
+                Product { values: self.multiply(rows, &self.pack_double(columns), coefficients), errors }
             }
             Precision::Careful => self.plain.product(rows, columns, coefficients, precision),
         }
     }
 
     fn terms(&self) -> f64 {
-        self.centres.layout.terms
+        self.prepared.layout.terms
     }
 
     fn rank_bound(&self) -> usize {
@@ -196,7 +214,7 @@ impl Gram for Tiled<'_> {
             return usize::MAX;
         };
         // The number of monomials up to this degree.
-        (1..=degree).fold(1.0, |count, k| count * (self.centres.frame.width() as f64 + f64::from(k)) / f64::from(k))
+        (1..=degree).fold(1.0, |count, k| count * (self.prepared.frame.width() as f64 + f64::from(k)) / f64::from(k))
             as usize
     }
 }

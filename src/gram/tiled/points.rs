@@ -162,7 +162,7 @@ impl Points {
         positions.iter().copied().zip(values.iter().copied())
     }
 
-    /// The part of a row's norm from columns that no centre uses.
+    /// The part of a row's norm from columns that the frame lacks.
     #[inline(always)]
     pub fn outside_norm(&self, i: usize) -> f64 {
         self.pieces[i / PIECE_ROWS].outside_norms[i % PIECE_ROWS]
@@ -171,7 +171,7 @@ impl Points {
     /// From row `i` to a centre, by direct differences.
     pub fn squared_distance(&self, i: usize, centres: &Self, j: usize) -> f64 {
         let [x, z] = [self.row(i), centres.row(j)].map(|(positions, values)| Row::sparse(positions, values));
-        x.squared_distance(z) + self.outside_norm(i)
+        x.squared_distance(z) + self.outside_norm(i) + centres.outside_norm(j)
     }
 
     /// How many rows use each position.

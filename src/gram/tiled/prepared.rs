@@ -1,4 +1,5 @@
-//! All that follows from the centres alone. So a row's value is the same in any batch.
+//! All that follows from one side of the matrix alone. That is the centres, so that a row's value is the
+//! same in any batch, unless it is the rows that stay and the centres that come and go.
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -34,14 +35,20 @@ impl Prepared {
         Some(Self { recipe, frame, points, layout, whole: OnceLock::new() })
     }
 
-    pub(super) fn pack<T: Real>(&self, columns: &[usize]) -> Centres<T> {
-        Centres::new(&self.points, columns, self.recipe.metric, &self.layout)
+    pub(super) fn pack<T: Real>(&self, points: &Points, columns: &[usize]) -> Centres<T> {
+        Centres::new(points, columns, self.recipe.metric, &self.layout)
     }
 
-    pub(super) fn pack_double(&self, columns: &[usize]) -> Arc<Centres<f64>> {
+    /// Some of its own points as centres.
+    pub(super) fn pack_own(&self, columns: &[usize]) -> Arc<Centres<f64>> {
         let is_whole = columns.iter().copied().eq(0..self.points.norms.len());
         // Not `get_or_init`: a thread that waits for its own tasks may take up another that comes here.
-        let packed = self.whole.get().filter(|_| is_whole).cloned().unwrap_or_else(|| Arc::new(self.pack(columns)));
+        let packed = self
+            .whole
+            .get()
+            .filter(|_| is_whole)
+            .cloned()
+            .unwrap_or_else(|| Arc::new(self.pack(&self.points, columns)));
         if is_whole {
             self.whole.set(packed.clone()).ok();
         }

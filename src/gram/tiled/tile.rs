@@ -8,9 +8,8 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::centres::Centres;
-use super::layout::RARE;
+use super::layout::{Layout, RARE};
 use super::points::Points;
-use super::prepared::Prepared;
 use super::real::{Decay, Real, Vector};
 use super::recipe::{CLOSE, Metric, Profile, Recipe};
 
@@ -39,7 +38,8 @@ pub(super) struct Tile<'a, T: Real, S: Simd> {
     simd: S,
     points: &'a Points,
     rows: &'a [usize],
-    prepared: &'a Prepared,
+    layout: &'a Layout,
+    centre_points: &'a Points,
     centres: &'a Centres<T>,
     recipe: Recipe,
     decay: Decay<T>,
@@ -56,21 +56,28 @@ impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
     pub const ROWS: usize = VECTORS * Self::LANES;
 
     #[inline(always)]
-    pub fn new(simd: S, recipe: Recipe, points: &'a Points, prepared: &'a Prepared, centres: &'a Centres<T>) -> Self {
+    pub fn new(
+        simd: S,
+        recipe: Recipe,
+        [points, centre_points]: [&'a Points; 2],
+        layout: &'a Layout,
+        centres: &'a Centres<T>,
+    ) -> Self {
         let zeros = splat_line(simd, T::default());
         let decay = Decay::new(if recipe.profile == Profile::Exponential { recipe.rate } else { 1.0 });
         Self {
             simd,
             points,
             rows: &[],
-            prepared,
+            layout,
+            centre_points,
             centres,
             recipe,
             decay,
-            lines: vec![zeros; prepared.layout.n_lines],
+            lines: vec![zeros; layout.n_lines],
             initial: zeros,
             meetings: Vec::new(),
-            staged: vec![(zeros, zeros[0]); if prepared.layout.is_staged() { centres.stage_size } else { 0 }],
+            staged: vec![(zeros, zeros[0]); if layout.is_staged() { centres.stage_size } else { 0 }],
             stage: 0..0,
         }
     }
@@ -86,7 +93,7 @@ impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
         self.lines.fill(splat_line(self.simd, T::default()));
         self.meetings.clear();
         (self.rows, self.stage) = (rows, 0..0);
-        let (lines, line_of) = (&mut self.lines[..], &self.prepared.layout.line_of[..]);
+        let (lines, line_of) = (&mut self.lines[..], &self.layout.line_of[..]);
         for (row, &i) in rows.iter().enumerate() {
             let (vector, lane) = Self::place(row);
             for (position, value) in self.points.entries(i) {
@@ -110,7 +117,7 @@ impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
     /// The kernel between each row and centre `j`. After a load, the centres must come in order from 0.
     #[inline(always)]
     pub fn kernel(&mut self, j: usize) -> Line<T, S> {
-        let sums = if self.prepared.layout.is_staged() {
+        let sums = if self.layout.is_staged() {
             if j == self.stage.end {
                 self.next_stage();
             }
@@ -126,7 +133,7 @@ impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
         let (first, Centres { stage_size, stages, .. }) = (self.stage.end, self.centres);
         self.stage = first..self.centres.len().min(first + stage_size);
         let (size, lists) = (self.stage.len(), &stages[first / stage_size]);
-        for band in 0..self.prepared.layout.band_ends.len() {
+        for band in 0..self.layout.band_ends.len() {
             for k in 0..size {
                 let sums = if band == 0 { self.start(first + k) } else { self.staged[k].0 };
                 self.staged[k].0 = self.add(sums, lists.get(band * size + k));
@@ -169,7 +176,7 @@ impl<'a, T: Real, S: Simd> Tile<'a, T, S> {
             for (row, &i) in self.rows.iter().enumerate() {
                 let (vector, lane) = Self::place(row);
                 if margins[vector][lane].widen() < 0.0 {
-                    let distance = self.points.squared_distance(i, &self.prepared.points, self.centres.columns[j]);
+                    let distance = self.points.squared_distance(i, self.centre_points, self.centres.columns[j]);
                     sums[vector][lane] = T::of(distance);
                 }
             }

@@ -28,6 +28,8 @@ const LOW_RANK: usize = 300;
 /// A set keeps up to this many free rows, and adds this many violators on each side.
 const KEPT_ROWS: usize = 700;
 const ADDED_ROWS: usize = 320;
+/// Sets are this many times as large where each costs two round trips to other machines.
+const REMOTE_GROWTH: usize = 2;
 /// Up to this many live rows can be one set.
 const WHOLE_ROWS: usize = 2000;
 /// A set is solved until its violation is this share of the one over all live rows.
@@ -194,9 +196,14 @@ impl<'a> WorkingSets<'a> {
 
     fn choose_set(&mut self, survey: &Survey, penalty: Option<&Penalty<'_>>) {
         let affordable = (self.context.memory / 16).isqrt();
-        let (keep, add) = (KEPT_ROWS.min(affordable / 2), ADDED_ROWS.min(affordable / 4));
+        let growth = self
+            .context
+            .gram
+            .shards()
+            .map_or(1, |_| std::env::var("GROW").map_or(REMOTE_GROWTH, |v| v.parse().unwrap()));
+        let (keep, add) = ((growth * KEPT_ROWS).min(affordable / 2), (growth * ADDED_ROWS).min(affordable / 4));
         let (mut set, mut is_chosen) = (self.block.set.clone(), vec![false; self.variables.len()]);
-        if self.live.len() <= WHOLE_ROWS.min(affordable).min(4 * survey.n_free + 2 * add) {
+        if self.live.len() <= (growth * WHOLE_ROWS).min(affordable).min(4 * survey.n_free + 2 * add) {
             // The last block will do if it covers these rows and not many more.
             set.iter().for_each(|&i| is_chosen[i] = true);
             if self.live.iter().all(|&i| is_chosen[i]) && 5 * self.live.len() >= 4 * set.len() {
