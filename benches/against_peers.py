@@ -7,15 +7,13 @@ import argparse
 import importlib
 import multiprocessing
 import os
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
-from common import Array
+from common import Array, best_time, print_header, print_row
 from scipy import sparse
 from workloads import REAL, SYNTHETIC, Matrix, Workload
 
@@ -26,7 +24,6 @@ CONTESTANTS = {
     "intelex": ("sklearnex.svm", np.float64),
     "intelex f32": ("sklearnex.svm", np.float32),
 }
-REPEAT_SECONDS = 1.0
 PREDICTED_ROWS = 20_000
 
 
@@ -36,15 +33,6 @@ class Result:
     predict: float
     # The coefficient of each row and the constant, where there is one machine.
     function: tuple[Array, float] | None
-
-
-def best_time(work: Callable[[], object]) -> float:
-    times: list[float] = []
-    while sum(times) < REPEAT_SECONDS:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def estimator(package: str, workload: Workload) -> Any:
@@ -122,17 +110,16 @@ def main() -> None:
     arguments = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "2"
 
-    header = ["Workload", "Floor", *CONTESTANTS, "Fit, f64", "Fit, any", "Predict", "Our gap", "Peer's gap"]
-    print(*(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header))), sep="\n")
+    print_header("Workload", "Floor", *CONTESTANTS, "Fit, f64", "Fit, any", "Predict", "Our gap", "Peer's gap")
     all_ratios = []
     for name in arguments.workloads or REAL:
         x, y = (REAL | SYNTHETIC)[name].source(arguments.folder)
         results = race(name, x, y, arguments.limit)
         all_ratios.append(ratios(results))
-        print(f"| {' | '.join(line(name, x, y, results))} |", flush=True)
+        print_row(line(name, x, y, results))
     known = ([ratio for ratio in column if ratio] for column in zip(*all_ratios, strict=True))
     means = [f"{geometric_mean(column):.1f}×" if column else "" for column in known]
-    print(f"| {' | '.join(['Geometric mean', *[''] * (1 + len(CONTESTANTS)), *means, '', ''])} |")
+    print_row(["Geometric mean", *[""] * (1 + len(CONTESTANTS)), *means, "", ""])
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import dask.array as da
-from common import Array
+import numpy as np
+from common import Array, print_header, print_row
 from distributed import Client, LocalCluster, get_task_stream
 from workloads import SYNTHETIC
 
@@ -54,9 +55,10 @@ def on_cluster(x: Array, y: Array, n_workers: int) -> list[str]:
         n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ) as cluster:
         with Client(cluster) as client:
-            rows = da.from_array(x, (25_000, -1)).persist()
+            blocks = client.scatter(np.array_split(x, 12))
+            rows = da.concatenate([da.from_delayed(block, (np.nan, x.shape[1]), float) for block in blocks])
             # The first task makes each worker import the package.
-            representer.dask.fit(estimator(), rows[:1000], y[:1000], client)
+            representer.dask.fit(estimator(), da.from_array(x[:1000]), y[:1000], client)
             traffic = count_traffic()
             with get_task_stream() as stream:
                 start = time.perf_counter()
@@ -71,15 +73,14 @@ def on_cluster(x: Array, y: Array, n_workers: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", type=int, nargs="*", default=[300_000])
-    header = ["Rows", "Where", "Seconds", "In tasks", "On the client", "MB out", "MB back", "Round trips", "Support"]
-    print(*(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header))), sep="\n")
+    print_header("Rows", "Where", "Seconds", "In tasks", "On the client", "MB out", "MB back", "Round trips", "Support")
     all_x, all_y = WORKLOAD.source(Path())
     for n in parser.parse_args().rows:
         x, y, start = all_x[:n], all_y[:n], time.perf_counter()
         support = len(estimator().fit(x, y).support_)
-        print(f"| {n:,} | local, 2 threads | {time.perf_counter() - start:.1f} | | | | | | {support:,} |", flush=True)
+        print_row([f"{n:,}", "local, 2 threads", f"{time.perf_counter() - start:.1f}", *[""] * 5, f"{support:,}"])
         for n_workers, where in [(1, "1 worker"), (2, "2 workers")]:
-            print(f"| {n:,} | {where} | {' | '.join(on_cluster(x, y, n_workers))} |", flush=True)
+            print_row([f"{n:,}", where, *on_cluster(x, y, n_workers)])
 
 
 if __name__ == "__main__":

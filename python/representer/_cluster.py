@@ -66,6 +66,10 @@ class Line:
         # The tasks are pure, but to name one by its content would take longer than many do to run.
         return self.client.submit(task, *arguments, pure=False, **place)
 
+    def map(self, task: Callable[..., object], *arguments: Sequence[object]) -> list[Task]:
+        self._require_open()
+        return list(self.client.map(task, *arguments, pure=False))
+
     def gather(self, futures: Sequence[Task]) -> list[Any]:
         results, deserted = self._start(lambda: self.client.gather(futures, asynchronous=True)), None
         try:
@@ -115,7 +119,7 @@ class Shards(Held):
 
     def __init__(self, line: Line, blocks: list[Task]) -> None:
         self._line, self._counter = line, itertools.count(1)
-        lengths, sizes, templates = zip(*line.gather([line.submit(_measure, block) for block in blocks]), strict=True)
+        lengths, sizes, templates = zip(*line.gather(line.map(_measure, blocks)), strict=True)
         starts = [0, *itertools.accumulate(lengths)]
         if not starts[-1]:
             raise ValueError("there are no rows to fit")
@@ -132,17 +136,22 @@ class Shards(Held):
             spans = [[max(low - starts[k], 0), high - starts[k]] for k in used]
             shards.append(line.submit(_join, [blocks[k] for k in used], spans, low, near=worker))
         self._generations = {0: shards}
+        self._last_tasks: list[Task] = []
 
     def __getitem__(self, rows: Array) -> MatrixLike:
         return from_matrix(_core.fetch(self, rows.astype(np.uintp), Run()))
 
     def ask(self, generation: int, letters: Letters) -> list[bytes]:
-        shards = self._generations[generation]
-        # Left to itself, the scheduler would run every task of one shard where that is.
-        places = itertools.cycle(self._line.workers() if len(letters) > len(shards) else [None])
-        return self._line.gather(
-            [self._line.submit(_answer, shards[k], text, near=next(places)) for k, text in letters]
-        )
+        shards, texts = [self._generations[generation][k] for k, _ in letters], [text for _, text in letters]
+        if len(letters) > len(self._generations[generation]):
+            # Left to itself, the scheduler would run every task of one shard where that is.
+            places = itertools.cycle(self._line.workers())
+            tasks = [self._line.submit(_answer, *pair, near=next(places)) for pair in zip(shards, texts, strict=True)]
+        else:
+            tasks = self._line.map(_answer, shards, texts)
+        # Messages to the scheduler go in batches, so letting the last tasks go now saves a wait later.
+        self._last_tasks = tasks
+        return self._line.gather(tasks)
 
     def derive(self, generation: int, letters: Letters) -> int:
         shards, number = self._generations[generation], next(self._counter)
@@ -154,7 +163,7 @@ class Shards(Held):
 
     def close(self) -> None:
         self._line.is_open = False
-        self._generations.clear()
+        self._generations, self._last_tasks = {}, []
 
 
 @contextmanager
@@ -162,9 +171,8 @@ def sharded(client: Client, blocks: list[Any], *others: object) -> Iterator[tupl
     """The shards of some delayed blocks, and the values of other collections, which are computed with them."""
     line = Line(client)
     line.workers()
-    futures = client.compute([*blocks, *(other for other in others if is_dask_collection(other))])
-    shards, values = Shards(line, futures[: len(blocks)]), iter(line.gather(futures[len(blocks) :]))
-    del futures
+    pending = [client.compute(other) for other in others if is_dask_collection(other)]
+    shards, values = Shards(line, client.compute(blocks)), iter(line.gather(pending))
     try:
         # Support vectors travel inside their tasks, since scattered data could not be sent again after a loss.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):

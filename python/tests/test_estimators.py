@@ -101,11 +101,13 @@ def test_the_attributes_are_the_function(wavy):
 
 
 def test_a_warm_start_saves_steps_and_changes_nothing(wavy):
-    X, y = wavy(1500)
-    warm = r.KernelRegressor(C=10, warm_start=True).fit(X, y).set_params(C=11).fit(X, y)
-    cold = clone(warm).fit(X, y)
-    assert warm.n_iter_ < cold.n_iter_
-    assert warm.certificate_.objective == pytest.approx(cold.certificate_.objective, rel=2e-6)
+    steps = np.zeros(2)
+    for X, y in (wavy(1500, seed=seed) for seed in range(4)):
+        warm = r.KernelRegressor(C=10, warm_start=True).fit(X, y).set_params(C=11).fit(X, y)
+        cold = clone(warm).fit(X, y)
+        steps += warm.n_iter_, cold.n_iter_
+        assert warm.certificate_.objective == pytest.approx(cold.certificate_.objective, rel=2e-6)
+    assert steps[0] < steps[1]
     assert warm.fit(X[:50, :2], y[:50]).certificate_ == clone(warm).fit(X[:50, :2], y[:50]).certificate_
 
 

@@ -1,6 +1,5 @@
 //! The kernel matrix that a cluster serves. Blocks are computed here from fetched rows, and products there.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::factor::HeldFactor;
@@ -8,26 +7,41 @@ use super::kernel::ByKey;
 use super::message::{Question, decode_numbers, set_bits};
 use crate::data::Features;
 use crate::gram::low_rank::{LowRank, Wanted};
-use crate::gram::{self, Block, Gram, Precision, Product};
-use crate::kernel::KernelSpec;
+use crate::gram::{self, Block, Gram, Kept, NEARBY_ROWS, Precision, Product, Side};
+use crate::kernel::{Kernel, KernelSpec};
 use crate::numeric::gather;
 
 /// The client computes about this many entries in the time of a round trip.
 const ROUND_TRIP_ENTRIES: usize = 50_000_000;
+/// It takes on no product with more than one in this many of the rows.
+const NEARBY_SHARE: usize = 4;
 
 /// Rows that have been fetched, and where each is among them.
 struct InHand {
     x: Features,
-    positions: HashMap<usize, usize>,
+    /// By number. Positions count from 1, and 0 stands for a row that is not here.
+    positions: Vec<u32>,
+    all: Vec<usize>,
+    kept: Kept,
 }
 
 impl InHand {
+    fn new(x: Features, numbers: &[usize]) -> Self {
+        let mut positions = vec![0; numbers.iter().max().map_or(0, |last| last + 1)];
+        numbers.iter().zip(1..).for_each(|(&number, position)| positions[number] = position);
+        Self { positions, all: counted(x.n_rows()), x, kept: Kept::default() }
+    }
+
+    fn gram<'a>(&'a self, kernel: &'a dyn Kernel) -> Box<dyn Gram + 'a> {
+        self.kept.between(kernel, self.x.select(&self.all), self.x.select(&self.all), Side::Centres)
+    }
+
     fn holds(&self, numbers: &[usize]) -> bool {
-        numbers.iter().all(|number| self.positions.contains_key(number))
+        numbers.iter().all(|&number| self.positions.get(number) > Some(&0))
     }
 
     fn find(&self, numbers: &[usize]) -> Vec<usize> {
-        numbers.iter().map(|number| self.positions[number]).collect()
+        numbers.iter().map(|&number| self.positions[number] as usize - 1).collect()
     }
 }
 
@@ -41,7 +55,7 @@ pub(super) struct Matrix<'a> {
 
 impl<'a> Matrix<'a> {
     pub fn new(kernel: &'a ByKey, rows: Vec<usize>, centres: Vec<usize>) -> Self {
-        let nothing = InHand { x: kernel.register.fetch(&[]), positions: HashMap::new() };
+        let nothing = InHand::new(kernel.register.fetch(&[]), &[]);
         Self { kernel, rows, centres, in_hand: Mutex::new(Arc::new(nothing)) }
     }
 
@@ -58,14 +72,11 @@ impl<'a> Matrix<'a> {
         let mut wanted = numbers.to_vec();
         wanted.sort_unstable();
         wanted.dedup();
-        let (kept, missing): (Vec<usize>, Vec<usize>) =
-            wanted.iter().partition(|number| old.positions.contains_key(number));
+        let (kept, missing): (Vec<usize>, Vec<usize>) = wanted.iter().partition(|&&number| old.holds(&[number]));
         let new = self.kernel.register.fetch(&missing);
         let rows: Vec<_> = old.find(&kept).into_iter().map(|k| old.x.row(k)).chain(new.rows()).collect();
-        let in_hand = Arc::new(InHand {
-            x: Features::of_rows(rows.into_iter(), new.n_columns(), old.x.is_sparse() || new.is_sparse()),
-            positions: kept.into_iter().chain(missing).zip(0..).collect(),
-        });
+        let x = Features::of_rows(rows.into_iter(), new.n_columns(), old.x.is_sparse() || new.is_sparse());
+        let in_hand = Arc::new(InHand::new(x, &[kept, missing].concat()));
         *self.in_hand.lock().unwrap_or_else(PoisonError::into_inner) = in_hand.clone();
         in_hand
     }
@@ -89,18 +100,6 @@ impl<'a> Matrix<'a> {
             coefficients: gather(coefficients, &share.positions),
         });
         (Features::of_rows(sums.iter().map(|(_, sum)| sum.row(0)), rows.n_columns(), true), vec![1.0; sums.len()])
-    }
-
-    fn product_here(
-        &self,
-        x: &Features,
-        rows: &[usize],
-        (centres, coefficients): &(Features, Vec<f64>),
-        precision: Precision,
-    ) -> Product {
-        let columns = counted(centres.n_rows());
-        let gram = gram::between(self.kernel.kernel.as_ref(), x.select(rows), centres.select(&columns));
-        gram.product(&counted(rows.len()), &columns, coefficients, precision)
     }
 
     /// The value and the bound for every row of the register, of which only these are computed.
@@ -130,7 +129,10 @@ impl<'a> Matrix<'a> {
             }
         }
         if !guests.is_empty() {
-            let Product { values, errors } = self.product_here(&register.guests, &guests, terms, precision);
+            let ((centres, coefficients), columns) = (terms, counted(terms.1.len()));
+            let gram =
+                gram::between(self.kernel.kernel.as_ref(), register.guests.select(&guests), centres.select(&columns));
+            let Product { values, errors } = gram.product(&counted(guests.len()), &columns, coefficients, precision);
             for (all, numbers) in found.iter_mut().zip([values, errors]) {
                 guests.iter().zip(numbers).for_each(|(guest, number)| all[link.n_rows() + guest] = number);
             }
@@ -151,9 +153,7 @@ impl Gram for Matrix<'_> {
     fn block(&self, rows: &[usize], columns: &[usize], out: Block<'_>) {
         let (rows, centres) = (gather(&self.rows, rows), gather(&self.centres, columns));
         let in_hand = self.take_in_hand(&[&rows[..], &centres].concat());
-        let [rows, centres] = [rows, centres].map(|numbers| in_hand.find(&numbers));
-        let gram = gram::between(self.kernel.kernel.as_ref(), in_hand.x.select(&rows), in_hand.x.select(&centres));
-        gram.block(&counted(rows.len()), &counted(centres.len()), out);
+        in_hand.gram(self.kernel.kernel.as_ref()).block(&in_hand.find(&rows), &in_hand.find(&centres), out);
     }
 
     fn product(&self, rows: &[usize], columns: &[usize], coefficients: &[f64], precision: Precision) -> Product {
@@ -162,11 +162,14 @@ impl Gram for Matrix<'_> {
         if columns.is_empty() {
             return Product { values: vec![0.0; rows.len()], errors: vec![0.0; rows.len()] };
         }
-        let in_hand = self.in_hand();
-        let terms = self.terms_of(&gather(&self.centres, columns), coefficients, precision);
-        if !is_bounded && rows.len() * columns.len() <= ROUND_TRIP_ENTRIES && in_hand.holds(&numbers) {
-            return self.product_here(&in_hand.x, &in_hand.find(&numbers), &terms, precision);
+        let centres = gather(&self.centres, columns);
+        let is_small = rows.len().max(columns.len()) <= NEARBY_ROWS.min(self.rows.len() / NEARBY_SHARE);
+        if !is_bounded && is_small && rows.len() * columns.len() <= ROUND_TRIP_ENTRIES {
+            let in_hand = self.take_in_hand(&[&numbers[..], &centres].concat());
+            let (rows, columns) = (in_hand.find(&numbers), in_hand.find(&centres));
+            return in_hand.gram(self.kernel.kernel.as_ref()).product(&rows, &columns, coefficients, precision);
         }
+        let terms = self.terms_of(&centres, coefficients, precision);
         let [values, errors] = self.product_there(&numbers, &terms, precision);
         Product { values: gather(&values, &numbers), errors: gather(&errors, if is_bounded { &numbers } else { &[] }) }
     }

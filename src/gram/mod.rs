@@ -84,6 +84,9 @@ pub(crate) const VANISHED: f64 = 1e-260;
 /// An entry of this many terms takes as long to compute as to store and fetch.
 pub(crate) const FETCH_TERMS: f64 = 30.0;
 
+/// Where other machines hold the matrix, work on up to this many rows fetches them and needs no more round trips.
+pub(crate) const NEARBY_ROWS: usize = 10_000;
+
 /// Work below this many kernel entries is not worth sharing among threads.
 const PARALLEL_ENTRIES: usize = 1 << 15;
 

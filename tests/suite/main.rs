@@ -1,5 +1,6 @@
 //! The integration tests, in one binary.
 
+mod cluster;
 mod combinations;
 mod command;
 mod construction;

@@ -5,6 +5,7 @@
 //! checker's residuals bring them back.
 
 mod block;
+mod choice;
 mod lean;
 mod penalty;
 mod smo;
@@ -25,13 +26,6 @@ use variable::Variable;
 
 /// At or below this rank Newton's method is cheap, and SMO is slow.
 const LOW_RANK: usize = 300;
-/// A set keeps up to this many free rows, and adds this many violators on each side.
-const KEPT_ROWS: usize = 700;
-const ADDED_ROWS: usize = 320;
-/// Sets are this many times as large where each costs two round trips to other machines.
-const REMOTE_GROWTH: usize = 2;
-/// Up to this many live rows can be one set.
-const WHOLE_ROWS: usize = 2000;
 /// A set is solved until its violation is this share of the one over all live rows.
 const SET_TOLERANCE: f64 = 0.12;
 /// Up to this many live rows, steps cost less than the work between sets, so a set does that of two.
@@ -54,6 +48,8 @@ pub(super) struct WorkingSets<'a> {
     variables: Vec<Variable>,
     /// The rows that have not been dropped.
     live: Vec<usize>,
+    /// False for every row, but while a set is chosen.
+    is_chosen: Vec<bool>,
     /// The dual objective, from the gains so far.
     dual: f64,
     /// Kernel entries computed, plus rows scanned by SMO: each takes about the same time.
@@ -75,6 +71,7 @@ impl<'a> WorkingSets<'a> {
             cache: None,
             variables: Vec::new(),
             live: Vec::new(),
+            is_chosen: vec![false; context.part.len()],
             dual: if is_cold { 0.0 } else { certificate.dual_objective() },
             work: 0.0,
             n_support: 0,
@@ -127,7 +124,9 @@ impl<'a> WorkingSets<'a> {
             }
             self.context.checkpoint(|| self.current(&proposal.b, survey.shift, penalty.as_ref()));
             self.live = survey.unsettled(&self.variables, &self.live, self.reach);
-            self.choose_set(&survey, penalty.as_ref());
+            if let Some(set) = self.next_set(&survey) {
+                self.fill_block(set, penalty.as_ref());
+            }
             let (changed, steps) = self.solve_set(&survey);
             squared_steps +=
                 changed.iter().zip(&steps).map(|(&i, step)| (step * self.context.diagonal[i]).powi(2)).sum::<f64>();
@@ -194,33 +193,7 @@ impl<'a> WorkingSets<'a> {
         self.work > unavoidable + free * free * factoring.min(iterating)
     }
 
-    fn choose_set(&mut self, survey: &Survey, penalty: Option<&Penalty<'_>>) {
-        let affordable = (self.context.memory / 16).isqrt();
-        let growth = self
-            .context
-            .gram
-            .shards()
-            .map_or(1, |_| std::env::var("GROW").map_or(REMOTE_GROWTH, |v| v.parse().unwrap()));
-        let (keep, add) = ((growth * KEPT_ROWS).min(affordable / 2), (growth * ADDED_ROWS).min(affordable / 4));
-        let (mut set, mut is_chosen) = (self.block.set.clone(), vec![false; self.variables.len()]);
-        if self.live.len() <= (growth * WHOLE_ROWS).min(affordable).min(4 * survey.n_free + 2 * add) {
-            // The last block will do if it covers these rows and not many more.
-            set.iter().for_each(|&i| is_chosen[i] = true);
-            if self.live.iter().all(|&i| is_chosen[i]) && 5 * self.live.len() >= 4 * set.len() {
-                self.live = set;
-                return self.live.sort_unstable();
-            }
-            set.clone_from(&self.live);
-        } else {
-            set.retain(|&i| self.variables[i].is_free() && self.live.binary_search(&i).is_ok());
-            set.drain(..set.len().saturating_sub(keep));
-            set.iter().for_each(|&i| is_chosen[i] = true);
-            for is_raising in [true, false] {
-                let urgent = survey.most_urgent(&self.variables, &self.live, &is_chosen, is_raising, add);
-                urgent.iter().for_each(|&i| is_chosen[i] = true);
-                set.extend(urgent);
-            }
-        }
+    fn fill_block(&mut self, set: Vec<usize>, penalty: Option<&Penalty<'_>>) {
         let (gram, cache) = (self.context.gram, self.cache.as_ref());
         let fill = |rows: &[usize], columns: &[usize], mut out: MatMut<'_, f32>| {
             match cache {
