@@ -1,4 +1,4 @@
-//! Enums whose variants have the fixed names that users type.
+//! Words for users: enums with the fixed names that they type, and counts and lists for them to read.
 
 /// Declares such an enum, with `ALL`, `as_str`, `Display`, `FromStr` and serde under those names.
 macro_rules! named_enum {
@@ -42,3 +42,13 @@ macro_rules! named_enum {
 }
 
 pub(crate) use named_enum;
+
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The first few items, and a mark if there are more.
+pub(crate) fn abridged(items: impl ExactSizeIterator<Item = impl ToString>, limit: usize) -> String {
+    let more = (items.len() > limit).then(|| "…".to_owned());
+    items.take(limit).map(|item| item.to_string()).chain(more).collect::<Vec<_>>().join(", ")
+}

@@ -33,6 +33,7 @@ def fit(
 
     `y` and `sample_weight` may be Dask collections or in memory, in the order of the rows. The `...CV`
     estimators spread their search over the workers. By default the `client` is the current one.
+    A block that is computed again, after a worker is lost, must give the same rows in the same order.
     """
     if not isinstance(estimator, Saving):
         raise TypeError(f"{type(estimator).__name__} is not an estimator of representer's; transform X beforehand")

@@ -127,6 +127,14 @@ def test_verify_finds_what_it_does_on_one_machine(client, wavy):
     assert (found.objective, found.causes) == (pytest.approx(local.objective, rel=1e-10), local.causes)
 
 
+def test_verify_blames_a_column_that_only_the_workers_have_seen(client, wavy):
+    X, y = wavy(200, 2)
+    X[:, 1] += 1e4
+    theirs = svm.SVC(kernel="linear").fit(X, y)
+    causes = held.verify(theirs, uneven(X), y, client).causes
+    assert causes == representer.verify(theirs, X, y).causes and any("column" in cause for cause in causes)
+
+
 def test_a_search_runs_on_both_workers_and_chooses_as_the_local_one(client, wavy):
     X, y = wavy(1200)
     with distributed_tasks(client) as tasks:

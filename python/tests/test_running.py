@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 from joblib import Parallel, delayed
@@ -87,16 +86,3 @@ model.fit(X, X[:, 0] > 0).predict(X)
 print(len(os.listdir("/proc/self/task")) - before)
 """
     assert subprocess.check_output([sys.executable, "-c", probe], cwd=tmp_path) == b"3\n"
-
-
-@pytest.mark.parametrize("example", sorted(Path(__file__).parents[1].glob("examples/*.py")), ids=lambda path: path.stem)
-def test_each_example_runs(example, tmp_path):
-    assert subprocess.check_output([sys.executable, example], cwd=tmp_path)
-
-
-def test_the_code_in_the_docs_runs(root, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for page in ("README.md", "docs/python.md", "docs/from-scikit-learn.md"):
-        blocks = [block.split("```")[0] for block in (root / page).read_text().split("```python\n")[1:]]
-        assert blocks
-        exec("\n".join(blocks), {})

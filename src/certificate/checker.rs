@@ -198,13 +198,17 @@ impl<'a> Checker<'a> {
         let careful = || {
             // Each step was rounded once, and the model's coefficient may differ from `a`.
             let size = |(&j, step): (&usize, &f64)| step.abs() * self.roots[j];
-            let inexact = self.inexact.iter().map(|&j| COEFFICIENT_ROUNDINGS * self.a[j].abs() * self.roots[j]);
-            let doubt = ROUNDING * steps.0.iter().zip(&steps.1).map(size).chain(inexact).sum::<f64>();
+            let doubt = ROUNDING * steps.0.iter().zip(&steps.1).map(size).sum::<f64>() + self.inexact_doubt();
             let Estimate { value, error } = self.half_square(&steps, Precision::Careful);
             Estimate { value, error: error + doubt * ((2.0 * (value.abs() + error)).sqrt() + 0.5 * doubt) }
         };
         let found = if is_too_rough { careful() } else { quick };
         Estimate { value: found.value.clamp(0.0, f64::INFINITY), ..found }
+    }
+
+    /// How far rounding in the model's coefficients can move `h`, in norm.
+    fn inexact_doubt(&self) -> f64 {
+        COEFFICIENT_ROUNDINGS * ROUNDING * self.inexact.iter().map(|&j| self.a[j].abs() * self.roots[j]).sum::<f64>()
     }
 
     /// `½·vᵀKv`, for the positions and values of `v`.
@@ -263,9 +267,7 @@ impl<'a> Checker<'a> {
         });
         let columns = non_zeros(self.a.iter().copied()).0;
         let exact = self.gram.product(&rows, &columns, &gather(&self.a, &columns), Precision::Careful);
-        let doubt = COEFFICIENT_ROUNDINGS
-            * ROUNDING
-            * self.inexact.iter().map(|&j| self.a[j].abs() * self.roots[j]).sum::<f64>();
+        let doubt = self.inexact_doubt();
         for (k, i) in rows.into_iter().enumerate() {
             (self.h[i], self.errors[i]) = (exact.values[k], exact.errors[k] + doubt * self.roots[i]);
         }

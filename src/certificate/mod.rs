@@ -19,6 +19,15 @@ use crate::problem::{Part, Problem};
 ///
 /// With more than two classes the objectives and gaps are summed over the machines, and the
 /// relative gap is the largest of theirs.
+///
+/// ```
+/// use representer::{Problem, kernel::Linear};
+///
+/// // The widest margin between −1 and 1 has ‖h‖ = 1, and no loss.
+/// let fit = Problem::builder(&[[-1.0], [1.0]], [0.0, 1.0]).kernel(Linear).build()?.fit()?;
+/// assert!((fit.certificate().dual_objective()..=fit.certificate().objective()).contains(&0.5));
+/// # Ok::<(), representer::FitError>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Certificate {
     objective: f64,

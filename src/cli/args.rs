@@ -93,8 +93,7 @@ impl SolvingArgs {
 
     /// Runs a command on the threads asked for, reading of files included.
     pub fn run<T: Send>(&self, command: impl FnOnce(Options) -> Result<T> + Send) -> Result<T> {
-        let options = self.options()?;
-        options.with_threads(|| command(Options { threads: None, ..options.clone() }))?
+        self.options()?.with_threads(|options| command(options.clone()))?
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::console::{self, harmless};
-use super::saving::require_writable;
+use super::output::require_writable;
 use super::{DONE, predict};
 use crate::error::{Place, Result};
 use crate::io::{LibsvmExport, ModelFile, Schema};

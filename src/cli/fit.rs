@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::args::{OutputArgs, SolvingArgs};
-use super::saving::{Saved, attended, require_writable};
+use super::output::require_writable;
+use super::saving::{Saved, attended};
 use super::training::ProblemArgs;
 use crate::error::Result;
 use crate::oracle::Solver;

@@ -7,6 +7,7 @@ mod diagnose;
 mod export;
 mod fit;
 mod interrupt;
+mod output;
 mod predict;
 mod report;
 mod saving;

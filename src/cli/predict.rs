@@ -13,6 +13,7 @@ use super::console::{self, harmless, unwritable};
 use crate::error::Result;
 use crate::io::{AnyModel, Batch, DataOptions, LibsvmFlags, ModelFile, NewRows, Unseen};
 use crate::model::Model;
+use crate::names::{abridged, counted};
 use crate::solver::Options;
 
 const LISTED_FEATURES: usize = 10;
@@ -49,7 +50,7 @@ impl Predict {
     pub fn run(&self) -> Result<u8> {
         let options = Options { threads: self.threads, ..Options::default() };
         options.validate()?;
-        options.with_threads(|| self.predict())?
+        options.with_threads(|_| self.predict())?
     }
 
     fn predict(&self) -> Result<u8> {
@@ -85,7 +86,7 @@ impl Predict {
         out.flush().map_err(unwritable)?;
 
         if left_out > 0 && !self.quiet {
-            console::say("note", &format!("{left_out} rows have missing cells, so their predictions are empty"));
+            console::say("note", &format!("predictions are empty on {} with missing cells", counted(left_out, "row")));
         }
         // A LIBSVM model does not say which features its training file had.
         if matches!(file, AnyModel::Ours(_)) {
@@ -164,12 +165,13 @@ fn warn_of_unseen_features(rows: &NewRows, model: &Model) {
     if unseen.is_empty() {
         return;
     }
-    let mut listed: Vec<String> = unseen.iter().take(LISTED_FEATURES).map(usize::to_string).collect();
-    listed.extend((unseen.len() > LISTED_FEATURES).then(|| "…".to_owned()));
     let fate = if model.formulation().scaling.is_some() {
         "have no scale and are ignored"
     } else {
         "count as zero in the training rows"
     };
-    console::say("warning", &format!("features {} were not in the training file, so they {fate}", listed.join(", ")));
+    console::say(
+        "warning",
+        &format!("features {} were not in the training file, so they {fate}", abridged(unseen.iter(), LISTED_FEATURES)),
+    );
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::console::{self, harmless};
 use super::statement::Statement;
-use super::text::{Fact, listing, rounded};
+use super::text::{Fact, UPWARDS, listing, rounded};
 use super::training::Loaded;
 use crate::data::statistics::weighted_rows;
 use crate::error::Result;
@@ -107,7 +107,7 @@ impl Summary<'_> {
              the kernel part of this fit is within {:.1e} of the best one's.\n\
              That says how well the problem was solved, not how well these settings predict.",
             rounded(record.dual_objective, 9),
-            record.error_bound,
+            UPWARDS * record.error_bound,
         )
     }
 

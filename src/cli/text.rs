@@ -1,14 +1,14 @@
 //! Numbers and tables for a person to read.
 
 use super::console::harmless;
+pub(super) use crate::names::counted;
 pub(super) use crate::numeric::rounded;
+
+/// A bound is multiplied by this before it is shown to two digits, so that rounding cannot understate it.
+pub(super) const UPWARDS: f64 = 1.05;
 
 /// A name and its value, as a line of a summary.
 pub(super) type Fact = (&'static str, String);
-
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
 
 pub(super) fn with_parameters(name: &str, parameters: &[(&str, f64)]) -> String {
     parameters.iter().fold(name.to_owned(), |text, (name, value)| format!("{text}, {name} {}", rounded(*value, 6)))

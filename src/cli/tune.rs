@@ -9,8 +9,9 @@ use super::args::{OutputArgs, SolvingArgs};
 use super::console;
 use super::diagnose::Findings;
 use super::interrupt;
+use super::output::require_writable;
 use super::report::{Report, Searched};
-use super::saving::{Saved, attended, require_writable};
+use super::saving::{Saved, attended};
 use super::summary::Summary;
 use super::text::{Fact, counted, rounded};
 use super::training::{Loaded, ProblemArgs};
@@ -47,7 +48,7 @@ pub(super) struct Tune {
 }
 
 /// A search, apart from its final fit.
-struct Record {
+struct SearchLog {
     search: Search,
     validation: Option<Validation>,
     trials: Vec<Trial>,
@@ -90,8 +91,10 @@ impl Tune {
         let tuning = tuning.map_err(|error| loaded.origin.locate(error))?;
 
         let Tuning { problem, fit, validation, trials, on_edge, has_copies, sigma2, stopped } = tuning;
-        let (loaded, record) =
-            (Loaded { problem, ..loaded }, Record { search, validation, trials, on_edge, has_copies, sigma2, stopped });
+        let (loaded, record) = (
+            Loaded { problem, ..loaded },
+            SearchLog { search, validation, trials, on_edge, has_copies, sigma2, stopped },
+        );
         let saved = Saved::new(fit, &loaded, &self.output)?;
         let summary = saved.summary(&loaded)?;
         self.printing.print(|| record.json(&summary), || summary.text(&record.facts()))?;
@@ -119,7 +122,7 @@ impl Tune {
     }
 }
 
-impl Record {
+impl SearchLog {
     fn json(&self, summary: &Summary<'_>) -> Value {
         let mut object = summary.json();
         object["criterion"] = json!(self.search.criterion);

@@ -41,13 +41,14 @@ pub(super) struct ByKey {
     pub diagonal: Vec<f64>,
     pub rank_bound: usize,
     pub terms: f64,
+    summary: Arc<Summary>,
 }
 
 impl ByKey {
     pub fn served(
         register: Arc<Register>,
         spec: KernelSpec,
-        summary: &Summary,
+        summary: Arc<Summary>,
         weights: &[f64],
     ) -> Result<SharedKernel> {
         let (kernel, mut diagonal) = (spec.build()?, register.rows.numbers(|_| Question::Diagonal(spec)));
@@ -60,7 +61,15 @@ impl ByKey {
         let all: Vec<usize> = (0..summary.ranges.n_rows()).collect();
         let likeness = gram::between(kernel.as_ref(), summary.ranges.select(&all), summary.ranges.select(&all));
         let (rank_bound, terms) = (likeness.rank_bound(), likeness.terms());
-        Ok(Arc::new(Served(Box::new(Self { register, spec, kernel: kernel.clone(), diagonal, rank_bound, terms }))))
+        Ok(Arc::new(Served(Box::new(Self {
+            register,
+            spec,
+            kernel: kernel.clone(),
+            diagonal,
+            rank_bound,
+            terms,
+            summary: summary.clone(),
+        }))))
     }
 }
 
@@ -69,6 +78,10 @@ impl Server for ByKey {
         let [rows, centres] =
             [rows, centres].map(|keys| keys.iter().map(|key| self.register.directory.find(key)).collect());
         Box::new(Matrix::new(self, rows, centres))
+    }
+
+    fn likeness(&self) -> (KernelSpec, &Features, &[f64]) {
+        (self.spec, &self.summary.moments, &self.summary.weights)
     }
 
     fn value(&self, x: Row<'_>, z: Row<'_>) -> f64 {

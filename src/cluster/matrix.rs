@@ -7,14 +7,14 @@ use super::kernel::ByKey;
 use super::message::{Question, decode_numbers, set_bits};
 use crate::data::Features;
 use crate::gram::low_rank::{LowRank, Wanted};
-use crate::gram::{self, Block, Gram, Kept, NEARBY_ROWS, Precision, Product, Side};
+use crate::gram::{self, Block, CLIENT_ROWS, Gram, Kept, Precision, Product, Side};
 use crate::kernel::{Kernel, KernelSpec};
 use crate::numeric::gather;
 
 /// The client computes about this many entries in the time of a round trip.
 const ROUND_TRIP_ENTRIES: usize = 50_000_000;
 /// It takes on no product with more than one in this many of the rows.
-const NEARBY_SHARE: usize = 4;
+const CLIENT_SHARE: usize = 4;
 
 /// Rows that have been fetched, and where each is among them.
 struct InHand {
@@ -163,7 +163,7 @@ impl Gram for Matrix<'_> {
             return Product { values: vec![0.0; rows.len()], errors: vec![0.0; rows.len()] };
         }
         let centres = gather(&self.centres, columns);
-        let is_small = rows.len().max(columns.len()) <= NEARBY_ROWS.min(self.rows.len() / NEARBY_SHARE);
+        let is_small = rows.len().max(columns.len()) <= CLIENT_ROWS.min(self.rows.len() / CLIENT_SHARE);
         if !is_bounded && is_small && rows.len() * columns.len() <= ROUND_TRIP_ENTRIES {
             let in_hand = self.take_in_hand(&[&numbers[..], &centres].concat());
             let (rows, columns) = (in_hand.find(&numbers), in_hand.find(&centres));

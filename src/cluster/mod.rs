@@ -2,7 +2,8 @@
 //!
 //! Each machine holds a [`Shard`] of the rows and answers messages about it. The usual solver and
 //! checker run on the client, with vectors of one number for each row. They fetch only the rows of
-//! the working set and the support vectors. The transport is yours, as a [`Cluster`]: the Python
+//! the working set and the support vectors, but for the sample of a search, and all of them under a
+//! bias beyond a constant. The transport is yours, as a [`Cluster`]: the Python
 //! package has one for Dask, and [`Nearby`] keeps the shards in this process.
 //!
 //! ```

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::kernel::{KernelName, KernelSpec, Linear};
 use crate::memory;
 use crate::model::Model;
-use crate::problem::{Formulation, Problem, ProblemBuilder, Settings};
+use crate::problem::{Formulation, Problem, ProblemBuilder, Settings, require_one_feature};
 use crate::solver::{FitError, Options};
 use crate::verification::Verification;
 
@@ -34,7 +34,7 @@ fn not_built_in() -> Error {
 
 impl HeldRows {
     /// Poses a problem. `configure` may give weights, classes or a loss, but the kernel and the bias
-    /// are those of the `settings`. Features are not scaled.
+    /// are those of the `settings`. It may not ask for scaling.
     ///
     /// # Errors
     ///
@@ -46,18 +46,21 @@ impl HeldRows {
         configure: impl FnOnce(ProblemBuilder) -> ProblemBuilder,
     ) -> Result<Distributed> {
         let is_spline = settings.kernel == Some(KernelName::CubicSpline);
-        if is_spline && self.n_columns() != 1 {
-            return Err(Error::Shape(format!(
-                "the cubic-spline kernel takes one feature, but there are {}",
-                self.n_columns()
-            )));
+        if is_spline {
+            require_one_feature(self.n_columns())?;
         }
         let kernel = |summary: &Summary| {
             settings.kernel_spec(if is_spline { &summary.ranges } else { &summary.moments }, &summary.weights)
         };
         let bias = Arc::new(settings.bias_for(settings.kernel));
-        let builder = |keys| configure(Problem::builder(keys, y)).settings(settings);
-        catching(|| self.pose_with(self.fetch(&[]), builder, kernel, bias))
+        let (keys, guests) = (catching(|| self.keys())?, self.fetch(&[]));
+        let builder = configure(Problem::builder(keys, y)).settings(settings);
+        let is_strict = !builder.ignores_unused;
+        let posed = catching(|| self.pose_with(guests, builder, kernel, bias))?;
+        if is_strict {
+            settings.require_all_used(posed.formulation.loss.spec(), posed.formulation.kernel.spec())?;
+        }
+        Ok(posed)
     }
 
     /// As [`Problem::verify`], for the model's own formulation. `configure` may give weights.
@@ -81,20 +84,24 @@ impl HeldRows {
         catching(|| {
             let rows = formulation.scaling.as_ref().map_or_else(|| self.clone(), |scaling| self.scaled(scaling));
             let unscaled = Formulation { scaling: None, ..formulation.clone() };
-            let builder = |keys| configure(Problem::builder(keys, y)).formulation(unscaled);
+            let builder = configure(Problem::builder(rows.keys()?, y)).formulation(unscaled);
             let problem = rows.pose_with(vectors.clone(), builder, |_| spec, formulation.bias.clone())?;
-            problem.keyed.verify(&problem.on_keys(model)?, &unwatched(options))
+            let found = problem.keyed.verify(&problem.on_keys(model)?, &unwatched(options))?;
+            problem.require_unchanged().map(|()| found)
         })
     }
 
     fn pose_with(
         &self,
         guests: Features,
-        builder: impl FnOnce(Features) -> ProblemBuilder,
+        builder: ProblemBuilder,
         kernel: impl FnOnce(&Summary) -> KernelSpec,
         bias: SharedBasis,
     ) -> Result<Distributed> {
-        let keys = self.keys()?;
+        if builder.scales() {
+            return Err(Error::Settings("a cluster does not standardise its rows; scale them beforehand".into()));
+        }
+        let keys = &builder.x;
         let directory = Directory::new(keys.rows().chain(keys_of(&guests)?.rows()));
         let register = Arc::new(Register { rows: self.clone(), guests, directory });
         let keyed_bias: SharedBasis = match bias.spec() {
@@ -106,7 +113,7 @@ impl HeldRows {
             }
         };
         // The kernel's defaults need the weights of the classes, so another stands in for it until they are known.
-        let keyed = builder(keys).kernel(Linear).shared_bias(keyed_bias).ignore_unused().build()?;
+        let keyed = builder.kernel(Linear).shared_bias(keyed_bias).ignore_unused().build()?;
         let summary = Arc::new(self.summary(keyed.weights()));
         let formulation = Formulation { kernel: kernel(&summary).build()?, bias, ..keyed.formulation().clone() };
         Distributed { keyed, formulation: formulation.clone(), register, summary }.with(formulation)
@@ -145,7 +152,7 @@ impl Distributed {
         let spec =
             formulation.kernel.spec().filter(|&spec| spec != KernelSpec::Precomputed).ok_or_else(not_built_in)?;
         let (register, summary) = (self.register.clone(), self.summary.clone());
-        let kernel = ByKey::served(register.clone(), spec, &summary, self.keyed.weights())?;
+        let kernel = ByKey::served(register.clone(), spec, summary.clone(), self.keyed.weights())?;
         Ok(Self {
             keyed: self.keyed.with(formulation.loss.clone(), kernel, formulation.c)?,
             formulation,
@@ -163,11 +170,23 @@ impl Distributed {
             let vectors = self.register.rows.fetch(model.support_rows());
             model.restated(formulation, vectors)
         };
-        catching(|| match solve(&self.keyed) {
-            Ok(fit) => Ok(fit.restated(on_features)),
-            Err(FitError::Unfinished(fit)) => Err(FitError::Unfinished(Box::new(fit.restated(on_features)))),
-            invalid => invalid,
+        catching(|| {
+            let outcome = match solve(&self.keyed) {
+                Ok(fit) => Ok(fit.restated(on_features)),
+                Err(FitError::Unfinished(fit)) => Err(FitError::Unfinished(Box::new(fit.restated(on_features)))),
+                invalid => return invalid,
+            };
+            self.require_unchanged()?;
+            outcome
         })
+    }
+
+    /// A shard that was lost and loaded again may hold other rows, of which a certificate would be false.
+    fn require_unchanged(&self) -> Result<()> {
+        if self.register.rows.keys()? == *self.keyed.x() {
+            return Ok(());
+        }
+        Err(Error::Shape("a block of rows was loaded again and had changed; make the loading repeatable".into()))
     }
 
     fn on_keys(&self, model: &Model) -> Result<Model> {

@@ -103,7 +103,11 @@ impl HeldRows {
         for (share, x) in &found {
             share.positions.iter().zip(x.rows()).for_each(|(&position, row)| ordered[position] = row);
         }
-        Features::of_rows(ordered.into_iter(), self.n_columns(), found.iter().any(|(_, x)| x.is_sparse()))
+        Features::of_rows(
+            ordered.into_iter(),
+            self.n_columns(),
+            found.iter().any(|(_, x)| x.is_sparse() || x.n_columns() != self.n_columns()),
+        )
     }
 
     pub(super) fn numbers(&self, question: impl Fn(usize) -> Question) -> Vec<f64> {

@@ -33,7 +33,11 @@ impl Distributed {
             let (x, y, weights) =
                 (self.register.rows.fetch(&rows), gather(keyed.y(), &rows), gather(keyed.weights(), &rows));
             let means = Means { farm: Some(self.register.rows.link.as_ref()), fit: &fit };
-            Problem::of_parts(self.formulation.clone(), x, y, weights)?.tune_by(means, search, &unwatched(options))
+            Problem::of_checked_rows(self.formulation.clone(), x, y, weights)?.tune_by(
+                means,
+                search,
+                &unwatched(options),
+            )
         })
     }
 }

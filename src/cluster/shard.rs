@@ -69,7 +69,7 @@ impl Shard {
             Question::Errand(errand) => {
                 let Sample { description, x, y, weights } =
                     self.sample.as_deref().ok_or_else(|| Error::Shape("this shard holds no sample".into()))?;
-                encode(&errand.run(&Problem::of_parts(
+                encode(&errand.run(&Problem::of_checked_rows(
                     description.formulation()?,
                     x.clone(),
                     y.clone(),

@@ -12,9 +12,9 @@ use super::inverse::Freedom;
 use super::local::{Local, State};
 use crate::gram::Precision;
 use crate::gram::low_rank::{LowRank, Wanted};
-use crate::gram::system::{Accuracy, Inverse, Solution, System};
+use crate::gram::system::{Accuracy, Inverse as Preconditioner, Solution, System};
 use crate::numeric::linalg::{self, Cholesky, squared_column_norms};
-use crate::numeric::{add_scaled, dot, gather, scramble};
+use crate::numeric::{dot, gather, scramble};
 use crate::solver::Control;
 
 const MAX_RANK: usize = 2000;
@@ -60,7 +60,7 @@ impl<'a> Approximation<'a> {
 
         let roots: Vec<f64> = resistances.iter().map(|resistance| resistance.sqrt().recip()).collect();
         let (inverse, border) = (
-            Inverse::approximate(low_rank.clone(), active.clone(), &roots)?,
+            Preconditioner::approximate(low_rank.clone(), active.clone(), &roots)?,
             linalg::scaled_rows(basis.as_ref(), active, |k| roots[k]),
         );
         Some(Self { local, low_rank, resistances, root, system: System::new(active.clone(), roots, inverse, border) })
@@ -128,16 +128,13 @@ impl<'a> Approximation<'a> {
     }
 
     pub fn response(&self, push: &[f64], control: &Control<'_>) -> Option<Vec<f64>> {
-        let (Local { part, gram, active, basis, .. }, roots) = (self.local, &self.system.roots);
+        let (active, roots) = (&self.local.active, &self.system.roots);
         let weighted =
             |values: &[f64]| -> Vec<f64> { values.iter().zip(roots).map(|(value, root)| value * root).collect() };
         let right = weighted(&gather(push, active));
         let tolerance = 1e-8 * dot(&right, &right).sqrt();
         let (solution, residual) = self.iterate(&right, tolerance, control);
-        let all: Vec<usize> = (0..part.len()).collect();
-        let mut change = gram.product(&all, active, &weighted(&solution.z), Precision::Double).values;
-        add_scaled(&mut change, 1.0, &linalg::apply(basis.as_ref(), &solution.multipliers));
-        (residual <= tolerance).then_some(change)
+        (residual <= tolerance).then(|| self.local.change(active, &weighted(&solution.z), &solution.multipliers))
     }
 
     /// A solution by conjugate gradients, and the length of its residual.

@@ -8,9 +8,8 @@ use faer::{Mat, MatRef};
 
 use super::inverse::Freedom;
 use super::local::Local;
-use crate::gram::Precision;
+use crate::numeric::gather;
 use crate::numeric::linalg::{self, Cholesky, squared_column_norms};
-use crate::numeric::{add_scaled, gather};
 
 /// A row is dependent if the others explain all but this share of its diagonal.
 const DEPENDENT: f64 = 1e-13;
@@ -83,12 +82,9 @@ impl<'a> Factor<'a> {
     }
 
     pub fn response(&self, push: &[f64]) -> Vec<f64> {
-        let Local { part, gram, basis, .. } = self.local;
-        let Moves { a, b } = self.solve(linalg::as_column(&gather(push, &self.rows)), Mat::zeros(basis.ncols(), 1));
-        let all: Vec<usize> = (0..part.len()).collect();
-        let mut change = gram.product(&all, &self.rows, a.col_as_slice(0), Precision::Double).values;
-        add_scaled(&mut change, 1.0, &linalg::apply(basis.as_ref(), b.col_as_slice(0)));
-        change
+        let no_balance = Mat::zeros(self.local.basis.ncols(), 1);
+        let Moves { a, b } = self.solve(linalg::as_column(&gather(push, &self.rows)), no_balance);
+        self.local.change(&self.rows, a.col_as_slice(0), b.col_as_slice(0))
     }
 
     pub fn freedoms(&self, is_wanted: impl Fn(usize) -> bool) -> Vec<Freedom> {

@@ -3,11 +3,11 @@
 use faer::Mat;
 
 use crate::certificate::Checked;
-use crate::gram::Gram;
+use crate::gram::{Gram, Precision};
 use crate::loss::kinks;
 use crate::names::named_enum;
 use crate::numeric::linalg::{self, Spectrum};
-use crate::numeric::{Interval, gather, max_abs};
+use crate::numeric::{Interval, add_scaled, gather, max_abs};
 use crate::problem::Part;
 
 /// A row this close to a knot of `S`, in units of `u`, is on it.
@@ -120,4 +120,14 @@ fn seen_bias(part: &Part<'_>, active: &[usize], diagonal: &[f64]) -> (Mat<f64>, 
     let whitening = spectrum.whitening();
     let scale = sizes.get(sizes.len() / 2).unwrap_or(&1.0) * active.len() as f64 / whitening.ncols().max(1) as f64;
     (linalg::product(whole, whitening.as_ref()) * scale.sqrt(), (0..part.len()).map(is_seen).collect())
+}
+
+impl Local<'_> {
+    /// How `f` moves on every row, as the coefficients of some `rows` move by `a` and the bias by `b` along its basis.
+    pub(super) fn change(&self, rows: &[usize], a: &[f64], b: &[f64]) -> Vec<f64> {
+        let all: Vec<usize> = (0..self.part.len()).collect();
+        let mut change = self.gram.product(&all, rows, a, Precision::Double).values;
+        add_scaled(&mut change, 1.0, &linalg::apply(self.basis.as_ref(), b));
+        change
+    }
 }

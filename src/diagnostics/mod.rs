@@ -98,7 +98,7 @@ impl Problem {
                 Error::Row { row, cause: "only the target of a row in a regression has a derivative".into() }.into()
             );
         }
-        options.with_threads(|| self.diagnose_parts(request, &Control::new(options, self.n_parts())))?
+        options.with_threads(|options| self.diagnose_parts(request, &Control::new(options, self.n_parts())))?
     }
 
     fn diagnose_parts(&self, request: &Request<'_>, control: &Control<'_>) -> Result<Diagnosis, FitError> {

@@ -1,6 +1,5 @@
 //! Picks the fastest form for a kernel, and keeps what it has prepared of one side from call to call.
 
-use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
 use super::linear::Linear;
@@ -38,7 +37,7 @@ impl Kept {
         centres: Selection<'a>,
         fixed: Side,
     ) -> Box<dyn Gram + 'a> {
-        if let Some(Served(server)) = (kernel as &dyn Any).downcast_ref() {
+        if let Some(server) = Served::behind(kernel) {
             return server.between(rows, centres);
         }
         let plain = Pointwise { kernel, rows, centres };

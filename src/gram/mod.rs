@@ -1,6 +1,7 @@
-//! Kernel matrices that are never stored: blocks and products on demand.
+//! Kernel matrices as blocks and products, computed on demand or kept where that is faster.
 
 mod cache;
+mod derivative;
 mod kept;
 mod linear;
 pub(crate) mod low_rank;
@@ -19,9 +20,10 @@ mod tests;
 use faer::MatMut;
 
 use crate::data::Selection;
-use crate::kernel::{Kernel, KernelSpec, Polynomial};
-use crate::numeric::{ROUNDING, Sum, non_zeros};
+use crate::kernel::Kernel;
+use crate::numeric::ROUNDING;
 pub(crate) use cache::Cache;
+pub(crate) use derivative::gamma_derivative;
 pub(crate) use kept::{Kept, Side};
 use low_rank::{LowRank, Wanted};
 pub(crate) use served::{Served, Server};
@@ -85,7 +87,7 @@ pub(crate) const VANISHED: f64 = 1e-260;
 pub(crate) const FETCH_TERMS: f64 = 30.0;
 
 /// Where other machines hold the matrix, work on up to this many rows fetches them and needs no more round trips.
-pub(crate) const NEARBY_ROWS: usize = 10_000;
+pub(crate) const CLIENT_ROWS: usize = 10_000;
 
 /// Work below this many kernel entries is not worth sharing among threads.
 const PARALLEL_ENTRIES: usize = 1 << 15;
@@ -139,34 +141,6 @@ impl dyn Gram + '_ {
 /// The fastest form for this kernel.
 pub(crate) fn between<'a>(kernel: &'a dyn Kernel, rows: Selection<'a>, centres: Selection<'a>) -> Box<dyn Gram + 'a> {
     Kept::default().between(kernel, rows, centres, Side::Centres)
-}
-
-/// `∂K/∂γ` times the coefficients, on every row. `None` for a kernel without a `γ`.
-pub(crate) fn gamma_derivative(kernel: &dyn Kernel, rows: Selection<'_>, a: &[f64]) -> Option<Vec<f64>> {
-    let (all, (columns, a)) = ((0..rows.len()).collect::<Vec<_>>(), non_zeros(a.iter().copied()));
-    let times_a = |gram: &dyn Gram| gram.product(&all, &columns, &a, Precision::Double).values;
-    match kernel.spec()? {
-        KernelSpec::Polynomial { gamma, coef0, degree } => {
-            // γ·∂K/∂γ is degree·(B^degree − coef0·B^(degree − 1)), for the base B.
-            let lower = match Polynomial::new(gamma, coef0, degree - 1) {
-                Ok(lower) => times_a(between(&lower, rows, rows).as_ref()),
-                Err(_) => vec![Sum::of(a.iter().copied()); rows.len()],
-            };
-            let whole = times_a(between(kernel, rows, rows).as_ref());
-            Some(
-                whole
-                    .iter()
-                    .zip(lower)
-                    .map(|(whole, lower)| f64::from(degree) * (whole - coef0 * lower) / gamma)
-                    .collect(),
-            )
-        }
-        KernelSpec::Rbf { gamma } | KernelSpec::Laplacian { gamma } | KernelSpec::Matern { gamma, .. } => {
-            let tiled = tiled::Tiled::new(pointwise::Pointwise { kernel, rows, centres: rows })?.differentiated();
-            Some(times_a(&tiled).iter().map(|value| value / gamma).collect())
-        }
-        _ => None,
-    }
 }
 
 /// How many rows one task should take, each against `columns` entries.

@@ -148,7 +148,7 @@ fn a_cache_gives_the_products_and_blocks_of_its_matrix_at_either_width_and_when_
     let x = Features::dense((0..900 * 80).map(uniform).collect::<Vec<_>>(), 80).unwrap();
     let (kernel, all) = (KernelSpec::Rbf { gamma: 0.02 }.build().unwrap(), (0..900).collect::<Vec<_>>());
     let gram = between(kernel.as_ref(), x.select(&all), x.select(&all));
-    for (bytes_per_entry, held) in [(4.0, 900), (2.0, 900), (1.5, 675)] {
+    for (bytes_per_entry, held) in [(4.0, 900), (2.4, 900), (1.5, 599)] {
         let mut cache = super::Cache::if_useful(gram.as_ref(), 900, (bytes_per_entry * 810_000.0) as usize).unwrap();
         for (rows, columns) in [(&all[..], &all[300..]), (&all[500..], &all[..]), (&all[7..150], &all[100..777])] {
             let a: Vec<f64> = columns.iter().map(|&j| 1e-40 * uniform(j as u64)).collect();

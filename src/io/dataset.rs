@@ -3,43 +3,12 @@
 use std::io::Read;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
-use super::limits::Limit;
-use super::source::{Source, quoted};
-use super::{DataOptions, Format, LibsvmSchema, SavedModel, TableSchema, libsvm, table};
+use super::source::Source;
+use super::{DataOptions, Format, SavedModel, Schema, libsvm, table};
 use crate::data::Features;
 use crate::error::{Error, Place, Result};
 use crate::loss::LossName;
 use crate::problem::{Classes, Problem, ProblemBuilder};
-
-/// How a file's rows became features, so that new rows can be read the same way.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "format", rename_all = "kebab-case")]
-pub enum Schema {
-    /// A table.
-    Table(TableSchema),
-    /// A LIBSVM file.
-    Libsvm(LibsvmSchema),
-}
-
-impl Schema {
-    /// What the file calls a column of the features.
-    pub fn name_of(&self, feature: usize) -> String {
-        match self {
-            Self::Table(table) => format!("the column {}", quoted(table.features().nth(feature).unwrap_or_default().0)),
-            Self::Libsvm(schema) => format!("feature {}", schema.index_of(feature)),
-        }
-    }
-
-    /// The error for a file of the other kind.
-    pub(super) fn other_kind(&self, file: &Place) -> Error {
-        file.error(match self {
-            Self::Table(_) => "this is a LIBSVM file, but the model was fitted on a table; give it a table",
-            Self::Libsvm(_) => "this is a table, but the model was fitted on a LIBSVM file; give it such a file",
-        })
-    }
-}
 
 /// Where rows came from.
 #[derive(Clone, Debug)]
@@ -127,34 +96,11 @@ impl Dataset {
         let is_table =
             options.format.map_or_else(|| !libsvm::is_libsvm(&source.head), |format| format == Format::Table);
         match (is_table, known) {
-            (true, None) => return table::read_training(source, options, None),
-            (true, Some(Schema::Table(known))) => return table::read_training(source, options, Some(known)),
-            (_, Some(known)) if is_table || matches!(known, Schema::Table(_)) => {
-                return Err(known.other_kind(&source.place));
-            }
-            _ => {}
+            (true, None) => table::read_training(source, options, None),
+            (true, Some(Schema::Table(known))) => table::read_training(source, options, Some(known)),
+            (_, Some(known)) if is_table || matches!(known, Schema::Table(_)) => Err(known.other_kind(&source.place)),
+            _ => libsvm::read_training(source, options, model),
         }
-        let DataOptions { target, weight, drop, categorical, .. } = options;
-        if target.is_some() || weight.is_some() || !drop.is_empty() || !categorical.is_empty() {
-            let cause =
-                "a LIBSVM file has no named columns, so --target, --weight, --drop and --categorical do not apply";
-            return Err(source.place.error(cause));
-        }
-        let mut reader = libsvm::Reader::new(source, options.precomputed);
-        let lines = reader.read(Limit::NONE)?;
-        let (mut schema, mut width) = reader.schema(&lines)?;
-        if let Some(model) = model {
-            // An index must mean what it did in training, whatever else this file holds.
-            schema = if let Some(&Schema::Libsvm(known)) = known { known } else { LibsvmSchema::ONE_BASED };
-            width = model.model().n_features();
-        }
-        let x = reader.features(&lines, schema, width);
-        let origin = Origin { file: reader.place().clone(), lines: lines.numbers };
-        let label = |(label, &line): (Option<f64>, &u64)| {
-            label.ok_or_else(|| origin.file.line(line).error("the line has no label; start it with one"))
-        };
-        let y = lines.labels.into_iter().zip(&origin.lines).map(label).collect::<Result<_>>()?;
-        Ok(Self { x, y, class_names: None, weights: None, schema: Schema::Libsvm(schema), origin, notes: Vec::new() })
     }
 
     /// Starts a problem on these rows. Standardising leaves the one-hot columns as they are.

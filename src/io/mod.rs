@@ -23,15 +23,17 @@ mod model_file;
 mod options;
 mod rows;
 mod saved;
+mod schema;
 mod source;
 mod table;
 
 pub(crate) use atomic::write_atomically;
-pub use dataset::{Dataset, Origin, Schema};
+pub use dataset::{Dataset, Origin};
 pub use description::{Description, Parameters};
 pub use libsvm::{LibsvmExport, LibsvmFlags, LibsvmModel, LibsvmSchema};
 pub use model_file::{ModelFile, Record};
 pub use options::{DataOptions, Decimal, Format, Header, Missing, Unseen};
 pub use rows::{Batch, NewRows};
 pub use saved::{AnyModel, SavedModel};
+pub use schema::Schema;
 pub use table::TableSchema;

@@ -206,7 +206,7 @@ impl ModelFile {
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
         match serde_json::from_slice(json) {
             Ok(Heading { format: Some(format), version }) if format == FORMAT => {
-                if let Some(version) = version.filter(|&version| version != VERSION) {
+                if let Some(version) = version.filter(|&version| version > VERSION) {
                     return Err(place.error(format!(
                         "the model has format version {version}, but this program reads up to {VERSION}; upgrade representer"
                     )));

@@ -122,7 +122,7 @@ impl NewRows {
         Ok((!batch.is_usable.is_empty()).then_some(batch))
     }
 
-    /// The first hundred indices met so far in a LIBSVM file that lie outside those of the training file.
+    /// The hundred smallest indices met so far in a LIBSVM file that lie outside those of the training file.
     pub fn unseen_features(&self) -> &BTreeSet<usize> {
         &self.unseen_features
     }

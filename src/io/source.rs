@@ -11,7 +11,7 @@ use crate::error::{Error, Place, Result};
 use crate::memory;
 
 /// The layout is found from this many lines, or from as many as pass this many bytes.
-const HEAD_LINES: usize = 200;
+pub(super) const HEAD_LINES: usize = 200;
 const HEAD_BYTES: u64 = 1 << 20;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 

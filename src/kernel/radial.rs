@@ -6,11 +6,11 @@ use crate::error::{Result, positive, require};
 use crate::numeric::ROUNDING;
 
 /// Past this exponent every kernel here has underflowed to 0.
-const VANISHED: f64 = 800.0;
+const MAX_EXPONENT: f64 = 800.0;
 
 /// `e^(−exponent)` and its error, where the exponent is a scaled sum over the columns of two rows.
 fn decay(exponent: f64, x: Row<'_>, z: Row<'_>) -> (f64, f64) {
-    let exponent = exponent.min(VANISHED);
+    let exponent = exponent.min(MAX_EXPONENT);
     let value = (-exponent).exp();
     (value, ROUNDING * value * (2.0 + (x.terms_with(z) + 3.0) * exponent))
 }
@@ -96,7 +96,7 @@ impl Kernel for Matern {
     }
 
     fn value_with_error(&self, x: Row<'_>, z: Row<'_>) -> (f64, f64) {
-        let r = (4.0 * self.nu * (self.gamma * x.squared_distance(z))).sqrt().min(VANISHED);
+        let r = (4.0 * self.nu * (self.gamma * x.squared_distance(z))).sqrt().min(MAX_EXPONENT);
         let [linear, quadratic] = Self::polynomial(self.nu);
         let (factor, (value, error)) = (1.0 + r * (linear + r * quadratic), decay(r, x, z));
         (factor * value, factor * (error + 6.0 * ROUNDING * value))

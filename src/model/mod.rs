@@ -12,6 +12,16 @@ use crate::numeric::non_zeros;
 use crate::problem::{Formulation, Part, Problem};
 
 /// A fitted model. It says nothing of its own quality: that is for a [`Certified`](crate::Certified).
+///
+/// ```
+/// use representer::{Features, Problem};
+///
+/// let model = Problem::builder(&[[0.0], [1.0], [3.0], [4.0]], [7.0, 7.0, 9.0, 9.0]).build()?.fit()?.into_model();
+/// let new_rows = Features::from(&[[0.5], [3.5]]);
+/// assert_eq!(model.predict(&new_rows)?, [7.0, 9.0]);
+/// assert!(model.decision(&new_rows)?[(1, 0)] > 0.0);
+/// # Ok::<(), representer::FitError>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Model {
     formulation: Formulation,

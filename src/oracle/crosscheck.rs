@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::problem::Problem;
 use crate::reference::{Declined, Instance};
-use crate::solver::{FitError, Options};
+use crate::solver::{Options, unpacked};
 
 /// What one solver made of the problem.
 #[derive(Clone, Debug)]
@@ -71,11 +71,7 @@ impl Crosscheck {
 ///
 /// Fails on a bad option, or an objective that overflows.
 pub fn crosscheck(problem: &Problem, options: &Options) -> Result<Crosscheck> {
-    let (certificate, model) = match problem.fit_with(options) {
-        Ok(fit) => (*fit.certificate(), fit.into_model()),
-        Err(FitError::Unfinished(fit)) => (*fit.certificate(), fit.into_uncertified_model()),
-        Err(FitError::Invalid(error)) => return Err(error),
-    };
+    let (model, certificate, _) = unpacked(problem.fit_with(options))?;
     let entry = |&solver: &Solver| Entry { solver, outcome: Outcome::Solved { objective: 0.0, gap: 0.0 } };
     let entries = Solver::ALL.iter().map(entry).collect();
     let mut check = Crosscheck {

@@ -24,9 +24,8 @@ named_enum! {
     }
 }
 
-/// A reference holds about this many matrices of the size of `K`, and declines more rows than this by itself.
+/// A reference holds about this many matrices of the size of `K`.
 const MATRICES: usize = 6;
-const MAX_ROWS: usize = 1200;
 
 type Reference = fn(&Instance) -> Result<Solution, Declined>;
 
@@ -49,7 +48,7 @@ impl Solver {
         let Some(solve) = self.reference() else {
             return problem.fit_with(options);
         };
-        if problem.n_parts() == 1 && problem.y().len() <= MAX_ROWS {
+        if problem.n_parts() == 1 && problem.y().len() <= fixed_point::MAX_ROWS {
             options.require_memory(
                 MATRICES * problem.y().len().pow(2) * size_of::<f64>(),
                 &format!("the {self} solver"),

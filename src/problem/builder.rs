@@ -20,16 +20,27 @@ const BYTES_FOR_A_ROW: usize = 400;
 const BYTES_FOR_A_VALUE: usize = 24;
 
 /// A problem that has not been checked yet. Start one with [`Problem::builder`].
+///
+/// ```
+/// use representer::kernel::KernelName;
+/// use representer::loss::LossName;
+/// use representer::{Problem, Settings};
+///
+/// let settings = Settings { loss: Some(LossName::Huber), kernel: Some(KernelName::Matern), ..Settings::default() };
+/// let builder = Problem::builder(&[[10.0], [20.0], [40.0]], [0.5, 2.2, 1.0]).settings(settings);
+/// assert!(builder.clone().weights([1.0, 2.0, 1.0]).standardise(&[]).build().is_ok());
+/// assert!(builder.c(-1.0).build().unwrap_err().to_string().starts_with("C must be"));
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ProblemBuilder {
-    x: Features,
+    pub(crate) x: Features,
     y: Vec<f64>,
     weights: Option<Vec<f64>>,
     class_weights: ClassWeights,
     class_names: Option<Vec<String>>,
     settings: Settings,
-    ignores_unused: bool,
+    pub(crate) ignores_unused: bool,
     loss_if_ambiguous: Option<LossName>,
     loss: Option<SharedLoss>,
     kernel: Option<SharedKernel>,
@@ -102,7 +113,7 @@ impl ProblemBuilder {
     }
 
     /// Sets the loss, the kernel and the bias from values that are already shared.
-    pub fn shared(self, loss: SharedLoss, kernel: SharedKernel, bias: SharedBasis) -> Self {
+    pub(crate) fn shared(self, loss: SharedLoss, kernel: SharedKernel, bias: SharedBasis) -> Self {
         Self { loss: Some(loss), kernel: Some(kernel), bias: Some(bias), ..self }
     }
 
@@ -135,7 +146,7 @@ impl ProblemBuilder {
     }
 
     /// Sets the default loss for a target of 3 to 20 whole numbers, which otherwise has none.
-    pub fn loss_if_ambiguous(self, loss: LossName) -> Self {
+    pub(crate) fn loss_if_ambiguous(self, loss: LossName) -> Self {
         Self { loss_if_ambiguous: Some(loss), ..self }
     }
 
@@ -144,6 +155,10 @@ impl ProblemBuilder {
     /// never scaled.
     pub fn standardise(self, unscaled: &[usize]) -> Self {
         Self { unscaled_columns: Some(unscaled.to_vec()), ..self }
+    }
+
+    pub(crate) fn scales(&self) -> bool {
+        self.unscaled_columns.is_some() || self.known_scaling.is_some()
     }
 
     /// Checks everything.
@@ -167,11 +182,13 @@ impl ProblemBuilder {
         if !self.ignores_unused {
             settings.require_all_used(loss.spec(), kernel.spec())?;
         }
-        if (kernel.spec(), settings.bias) == (Some(KernelSpec::Precomputed), Some(Bias::Linear)) {
+        // A basis that is handed over is taken at its word, whatever the columns mean.
+        let named_bias = settings.bias.filter(|_| self.bias.is_none());
+        let bias = self.bias.unwrap_or_else(|| Arc::new(settings.bias_for(named_kernel)));
+        if (kernel.spec(), named_bias) == (Some(KernelSpec::Precomputed), Some(Bias::Linear)) {
             let fault = "a linear bias needs the features, which a precomputed kernel lacks; use a constant bias";
             return Err(Error::Settings(fault.into()));
         }
-        let bias = self.bias.unwrap_or_else(|| Arc::new(settings.bias_for(named_kernel)));
         require_fitting_shape(&x, kernel.spec(), bias.as_ref())?;
         let c = positive("C", self.c.unwrap_or(settings.c_for(loss.task(), loss.spec(), spread)))?;
         let pairs = Classes::pairs(classes.as_ref(), &y, &weights)?;
@@ -253,12 +270,19 @@ pub(super) fn require_some_weight(weights: &[f64]) -> Result<()> {
     if weights.iter().any(|&weight| weight > 0.0) { Ok(()) } else { Err(Error::NoWeight) }
 }
 
+pub(crate) fn require_one_feature(columns: usize) -> Result<()> {
+    if columns == 1 {
+        return Ok(());
+    }
+    Err(Error::Shape(format!(
+        "the cubic-spline kernel takes one feature, but there are {columns}; drop the others, or use the rbf kernel"
+    )))
+}
+
 fn require_fitting_shape(x: &Features, kernel: Option<KernelSpec>, bias: &dyn Basis) -> Result<()> {
     let (rows, columns) = (x.n_rows(), x.n_columns());
     let fault = match kernel {
-        Some(KernelSpec::CubicSpline { .. }) if columns != 1 => format!(
-            "the cubic-spline kernel takes one feature, but there are {columns}; drop the others, or use the rbf kernel"
-        ),
+        Some(KernelSpec::CubicSpline { .. }) if columns != 1 => return require_one_feature(columns),
         Some(KernelSpec::Precomputed) if columns != rows => {
             format!("a precomputed kernel needs one column for each training row, but the matrix is {rows} × {columns}")
         }

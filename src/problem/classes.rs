@@ -46,7 +46,7 @@ impl Classes {
     /// # Errors
     ///
     /// Fails on too many classes, or a weight that is negative or names no class.
-    pub fn of_labels(labels: &[f64], weights: &ClassWeights) -> Result<Self> {
+    pub(crate) fn of_labels(labels: &[f64], weights: &ClassWeights) -> Result<Self> {
         Self::new(labels, None, &vec![1.0; labels.len()], weights)
     }
 

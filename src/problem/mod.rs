@@ -13,6 +13,7 @@ mod variants;
 use std::sync::Arc;
 
 pub use builder::ProblemBuilder;
+pub(crate) use builder::require_one_feature;
 pub use classes::{ClassWeights, Classes};
 pub(crate) use definiteness::require_finite_diagonal;
 pub(crate) use part::Part;

@@ -107,7 +107,7 @@ impl Settings {
     }
 
     /// Refuses a parameter that the loss and kernel in force would ignore.
-    pub(super) fn require_all_used(&self, loss: Option<LossSpec>, kernel: Option<KernelSpec>) -> Result<()> {
+    pub(crate) fn require_all_used(&self, loss: Option<LossSpec>, kernel: Option<KernelSpec>) -> Result<()> {
         let Self { epsilon, delta, sharpness, quantile, gamma, degree, coef0, nu, .. } = *self;
         require_used(
             [("epsilon", epsilon), ("delta", delta), ("sharpness", sharpness), ("quantile", quantile)],

@@ -20,7 +20,7 @@ impl Problem {
         self.with(self.formulation.loss.clone(), self.formulation.kernel.clone(), c)
     }
 
-    /// The loss and the kernel may differ from the present ones in their parameters alone.
+    /// Repeats no check of the kernel or of a minimiser's existence: the caller answers for both.
     pub(crate) fn with(&self, loss: SharedLoss, kernel: SharedKernel, c: f64) -> Result<Self> {
         let formulation = Formulation { loss, kernel, c: positive("C", c)?, ..self.formulation.clone() };
         let problem = Self { formulation, ..self.clone() };
@@ -57,11 +57,16 @@ impl Problem {
     pub(crate) fn sample(&self, rows: &[usize]) -> Result<Self> {
         let (x, y, weights) = (self.x.copy_rows(rows), gather(&self.y, rows), gather(&self.weights, rows));
         let row_numbers = self.row_numbers.as_ref().map(|numbers| numbers.copy_rows(rows));
-        Ok(Self { row_numbers, ..Self::of_parts(self.formulation.clone(), x, y, weights)? })
+        Ok(Self { row_numbers, ..Self::of_checked_rows(self.formulation.clone(), x, y, weights)? })
     }
 
     /// From the rows of a problem that has passed its checks. The weights include those of the classes.
-    pub(crate) fn of_parts(formulation: Formulation, x: Features, y: Vec<f64>, weights: Vec<f64>) -> Result<Self> {
+    pub(crate) fn of_checked_rows(
+        formulation: Formulation,
+        x: Features,
+        y: Vec<f64>,
+        weights: Vec<f64>,
+    ) -> Result<Self> {
         let (groups, pairs) =
             (Groups::new(&x, &y, &weights), Classes::pairs(formulation.classes.as_ref(), &y, &weights)?);
         Ok(Self { formulation, x: Arc::new(x), row_numbers: None, y, weights, groups, pairs })

@@ -1,6 +1,6 @@
 //! Submits another solver's coefficients to the checker.
 
-use super::rounds::{submit, try_without_kernel};
+use super::submit::{submit, try_without_kernel};
 use super::{FitError, Options, Proposal, balance, conclude};
 use crate::certificate::{Certified, Checked, Checker};
 use crate::error::Result;

@@ -41,6 +41,11 @@ impl Checkpoint {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Forgets earlier work that the same options were used for.
+    pub(crate) fn clear(&self) {
+        *self.state() = State::default();
+    }
+
     pub(crate) fn begin(&self, problem: &Problem) {
         let mut state = self.state();
         (state.problem, state.machines) = (Some(problem.clone()), BTreeMap::new());

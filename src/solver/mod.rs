@@ -11,6 +11,7 @@ mod options;
 mod outcome;
 mod rounds;
 mod start;
+mod submit;
 mod working_set;
 
 use std::cell::Cell;
@@ -25,6 +26,7 @@ pub use checkpoint::Checkpoint;
 pub(crate) use control::Control;
 pub(crate) use intercept::best_shift;
 pub use options::{Options, Progress};
+pub(crate) use outcome::unpacked;
 pub use outcome::{FitError, Stop, Unfinished};
 
 use crate::certificate::{Certified, Checked, CheckedMachine, Verdict};
@@ -128,6 +130,7 @@ impl Problem {
     /// [`FitError::Unfinished`] holds the best model so far, if the fit stalls, runs out of time or
     /// is interrupted. [`FitError::Invalid`] means a bad option, or an objective that overflows.
     pub fn fit_with(&self, options: &Options) -> Result<Certified, FitError> {
+        options.checkpoint.iter().for_each(|checkpoint| checkpoint.clear());
         self.fit_starting(|_| None, options)
     }
 
@@ -138,6 +141,7 @@ impl Problem {
     ///
     /// As for [`Problem::fit_with`].
     pub fn fit_from(&self, start: &Model, options: &Options) -> Result<Certified, FitError> {
+        options.checkpoint.iter().for_each(|checkpoint| checkpoint.clear());
         self.fit_starting(|part| Some(start.coefficients_for(part)?.rescaled(start.formulation().c, part)), options)
     }
 
@@ -164,7 +168,7 @@ impl Problem {
             (checked.machine(&part), stop)
         };
         let (parts, stops): (Vec<_>, Vec<_>) =
-            options.with_threads(|| (0..self.n_parts()).into_par_iter().map(fit_part).unzip())?;
+            options.with_threads(|_| (0..self.n_parts()).into_par_iter().map(fit_part).unzip())?;
         conclude(self, parts, stops.into_iter().flatten().max())
     }
 }

@@ -130,15 +130,15 @@ impl Options {
         self.on_progress.iter().for_each(|on_progress| on_progress(progress));
     }
 
-    /// Runs `work` on the threads asked for.
-    pub(crate) fn with_threads<T: Send>(&self, work: impl FnOnce() -> T + Send) -> Result<T> {
+    /// Runs `work` on the threads asked for, with options that ask for no more.
+    pub(crate) fn with_threads<T: Send>(&self, work: impl FnOnce(&Self) -> T + Send) -> Result<T> {
         let Some(threads) = self.threads else {
-            return Ok(work());
+            return Ok(work(self));
         };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| Error::Io {
             action: format!("start {threads} threads"),
             source: std::io::Error::other(error),
         })?;
-        Ok(pool.install(work))
+        Ok(pool.install(|| work(&Self { threads: None, ..self.clone() })))
     }
 }

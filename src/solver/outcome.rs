@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::certificate::Certificate;
+use crate::certificate::{Certificate, Certified};
 use crate::error::Error;
 use crate::model::Model;
 
@@ -34,6 +34,18 @@ impl fmt::Display for Stop {
 }
 
 /// The best model of a fit that was not certified.
+///
+/// ```
+/// use representer::{FitError, Options, Problem, Stop};
+///
+/// let problem = Problem::builder(&[[0.0], [1.0], [2.0]], [0.5, 2.0, 1.0]).build()?;
+/// let hurried = Options { max_iterations: Some(0), ..Options::default() };
+/// let Err(FitError::Unfinished(fit)) = problem.fit_with(&hurried) else { panic!("it cannot finish in no steps") };
+/// assert!(fit.why() == Stop::IterationLimit && fit.certificate().relative_gap() > 1e-6);
+/// let rough = fit.into_uncertified_model();
+/// assert!(problem.fit_from(&rough, &Options::default())?.certificate().is_certified());
+/// # Ok::<(), FitError>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Unfinished {
     pub(super) why: Stop,
@@ -72,4 +84,16 @@ pub enum FitError {
     /// The fit ended early.
     #[error("not certified: {}, at a relative gap of {:.1e}", .0.why, .0.certificate.relative_gap())]
     Unfinished(Box<Unfinished>),
+}
+
+/// The model of a fit, certified or not, with its certificate and why it ended early.
+pub(crate) fn unpacked(outcome: Result<Certified, FitError>) -> Result<(Model, Certificate, Option<Stop>), Error> {
+    match outcome {
+        Ok(fit) => {
+            let certificate = *fit.certificate();
+            Ok((fit.into_model(), certificate, None))
+        }
+        Err(FitError::Unfinished(fit)) => Ok((fit.model, fit.certificate, Some(fit.why))),
+        Err(FitError::Invalid(error)) => Err(error),
+    }
 }

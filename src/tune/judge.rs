@@ -124,7 +124,7 @@ impl Bench<'_> {
         (!outcome.score.is_nan()).then(|| Outcome { c: problem.formulation().c, ..outcome })
     }
 
-    fn leave_one_out(&self, problem: &Problem, start: Start<'_>) -> Option<Outcome> {
+    fn leave_one_out(&self, problem: &Problem, start: Neighbour<'_>) -> Option<Outcome> {
         let estimate = |part: &Part<'_>, gram: &dyn Gram, fit: &Checked| {
             let local = Local::new(part, gram, fit, RESISTANCE);
             let (deletions, df) = Inverse::new(&local, self.control.memory(part.len()))?.deletions();
@@ -144,7 +144,7 @@ impl Bench<'_> {
         })
     }
 
-    fn criteria(&self, problem: &Problem, start: Start<'_>) -> Option<Fitted<Criteria>> {
+    fn criteria(&self, problem: &Problem, start: Neighbour<'_>) -> Option<Fitted<Criteria>> {
         let criteria = |part: &Part<'_>, gram: &dyn Gram, fit: &Checked| {
             let rows = part
                 .members
@@ -160,7 +160,13 @@ impl Bench<'_> {
         Some(Inverse::new(&Local::new(part, gram, fit, 0.0), self.control.memory(part.len()))?.df(self.control))
     }
 
-    fn refit(&self, problem: &Problem, fold: usize, start: Start<'_>, wants_df: bool) -> Option<(Outcome, HeldOut)> {
+    fn refit(
+        &self,
+        problem: &Problem,
+        fold: usize,
+        start: Neighbour<'_>,
+        wants_df: bool,
+    ) -> Option<(Outcome, HeldOut)> {
         let (rows, rest) = (&self.folds[fold], problem.without(&self.folds[fold]).ok()?);
         let df = |part: &Part<'_>, gram: &dyn Gram, fit: &Checked| {
             Some(wants_df.then(|| self.df(part, gram, fit)).flatten())
@@ -177,7 +183,7 @@ impl Bench<'_> {
         &self,
         problem: &Problem,
         stride: usize,
-        start: Start<'_>,
+        start: Neighbour<'_>,
         finish: impl Fn(&Part<'_>) -> Finish + Sync,
         inspect: impl Fn(&Part<'_>, &dyn Gram, &Checked) -> Option<T> + Sync,
     ) -> Option<Fitted<T>> {
@@ -208,7 +214,7 @@ fn rough(_: &Part<'_>) -> Finish {
 }
 
 /// Machines to start from, and the `C` that they were fitted with.
-type Start<'a> = Option<(&'a [Machine], f64)>;
+type Neighbour<'a> = Option<(&'a [Machine], f64)>;
 
 impl<T> Fitted<T> {
     fn into_outcome(self) -> Outcome {

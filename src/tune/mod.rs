@@ -59,7 +59,7 @@ named_enum! {
 
 impl Criterion {
     /// Whether it is a formula in the degrees of freedom.
-    pub fn is_formula(self) -> bool {
+    pub(crate) fn is_formula(self) -> bool {
         !matches!(self, Self::Auto | Self::Loo | Self::Cv)
     }
 }

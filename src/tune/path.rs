@@ -2,6 +2,7 @@
 
 use crate::certificate::Certified;
 use crate::error::Error;
+use crate::loss::kinks;
 use crate::model::{Machine, Model};
 use crate::problem::Problem;
 use crate::solver::{FitError, Options};
@@ -11,13 +12,16 @@ const GROWTH: f64 = 1000.0;
 const RAISES: i32 = 4;
 
 impl Problem {
-    /// The fit at an infinite `C`: under a loss with a kink at each end of its flat part, such as the hard margin of the hinge. `C` is raised until no
+    /// The fit at an infinite `C`, such as the hinge's hard margin. `C` is raised until no
     /// coefficient is at its bound, since from there on the fit is the same. The model holds that `C`.
     ///
     /// # Errors
     ///
-    /// As for [`Problem::fit_with`], and if 10¹² times this problem's `C` still leaves slack.
+    /// As for [`Problem::fit_with`], under a loss with no kink, and if 10¹² times this problem's `C` still leaves slack.
     pub fn fit_without_slack(&self, options: &Options) -> Result<Certified, FitError> {
+        if kinks(self.formulation().loss.as_ref()).is_empty() {
+            return Err(Error::Settings("an infinite C needs a loss with a kink; use a finite C".into()).into());
+        }
         let slopes = self.formulation().loss.dual_box();
         let steepest = if slopes.low < 0.0 { slopes.high.min(-slopes.low) } else { slopes.high };
         for fit in self.c_path((1..=RAISES).map(|k| self.formulation().c * GROWTH.powi(k)), options) {

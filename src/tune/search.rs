@@ -51,6 +51,7 @@ impl Problem {
     /// Fails on a bad option or list, on too few rows, on a criterion that does not suit the loss,
     /// and if no setting can be used. A final fit that is not certified is in [`Tuning::fit`].
     pub fn tune(&self, search: &Search, options: &Options) -> Result<Tuning> {
+        options.checkpoint.iter().for_each(|checkpoint| checkpoint.clear());
         self.tune_by(Means::LOCAL, search, options)
     }
 
@@ -65,7 +66,7 @@ impl Problem {
                 search.criterion
             )));
         }
-        options.with_threads(|| self.search_twice(means, search, &Options { threads: None, ..options.clone() }))?
+        options.with_threads(|options| self.search_twice(means, search, options))?
     }
 
     /// The long tails of a target are either wild or the very thing to predict. One search takes each
@@ -85,7 +86,8 @@ impl Problem {
                 self.search(means, &wider, Scorer::new(self, false), robust.sigma2, search, &clock.remaining())
             })
             .ok();
-        Ok(plain.filter(|plain| error(plain) < CLEARLY_BETTER * error(&robust)).unwrap_or(robust))
+        let stopped = plain.as_ref().and_then(|plain| plain.stopped);
+        Ok(Tuning { stopped, ..plain.filter(|plain| error(plain) < CLEARLY_BETTER * error(&robust)).unwrap_or(robust) })
     }
 
     /// `sigma2` is the variance of the noise, if an earlier search has found it.
@@ -104,7 +106,14 @@ impl Problem {
         let control = Control::new(&hurried, 1).for_many();
         let sigma2 = match (search.criterion, sigma2) {
             (Criterion::Cp | Criterion::Aic | Criterion::Bic, None) => {
-                self.noise_variance(means.farm, search, &Options { checkpoint: None, ..control.remaining() })?
+                let found =
+                    self.noise_variance(means.farm, search, &Options { checkpoint: None, ..control.remaining() })?;
+                if found.is_none() && control.stop().is_none() {
+                    return Err(Error::Settings(
+                        "the noise variance could not be estimated; use --criterion gcv or auto".into(),
+                    ));
+                }
+                found
             }
             _ => sigma2,
         };
@@ -140,7 +149,7 @@ impl Problem {
         Ok(Tuning { problem, fit, validation, trials, on_edge: space.on_edge(&cell), has_copies, sigma2, stopped })
     }
 
-    /// `σ²` from a ridge fit that GCV has tuned. `None` if that was stopped.
+    /// `σ²` from a ridge fit that GCV has tuned. `None` if that fit or its diagnosis failed.
     fn noise_variance(&self, farm: Option<&dyn Farm>, search: &Search, options: &Options) -> Result<Option<f64>> {
         let ridge = self.with(Arc::new(Piecewise::squared()), self.formulation().kernel.clone(), 1.0)?;
         let grid = search.grid.iter().filter(|entry| entry.0.is_of_kernel()).cloned().collect();

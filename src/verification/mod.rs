@@ -93,14 +93,13 @@ impl Problem {
         options.validate()?;
         self.require_memory(options)?;
         require_same_space(self, model)?;
-        options.with_threads(|| {
-            let options = Options { threads: None, ..options.clone() };
+        options.with_threads(|options| {
             let examination = Examination::new(self, model, options.tol);
             let own: Vec<Examined> = (0..self.n_parts()).into_par_iter().map(|k| examination.part(k)).collect();
             let mut certificates: Vec<Certificate> = own.iter().map(|part| part.certificate).collect();
             let (mut shortfall, mut optimum) = (None, None);
             if !certificates.iter().all(Certificate::is_certified) {
-                let solved = shortfall::solve(&examination, &own, &options)?;
+                let solved = shortfall::solve(&examination, &own, options)?;
                 match solved.vindicate(&examination, &own) {
                     Some(better) => certificates = better,
                     None => shortfall = Some(Shortfall::new(&examination, &own, &solved)?),

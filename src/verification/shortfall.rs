@@ -9,7 +9,7 @@ use crate::data::statistics::{spread, weighted_rows};
 use crate::error::Result;
 use crate::model::{Coefficients, Model};
 use crate::problem::Part;
-use crate::solver::{FitError, Options, Stop};
+use crate::solver::{Options, Stop, unpacked};
 
 /// A regression's prediction counts as changed if it moves by more than this many spreads of the target.
 const NOTICEABLE: f64 = 1e-3;
@@ -44,15 +44,9 @@ pub(super) struct Solved {
 /// Starts from the model's repaired coefficients.
 pub(super) fn solve(examination: &Examination<'_>, own: &[Examined], options: &Options) -> Result<Solved> {
     let problem = examination.problem;
-    let attempt = |start: &(dyn Fn(&Part<'_>) -> Option<Coefficients> + Sync), tol: f64| match problem
-        .fit_starting(start, &Options { tol, ..options.clone() })
-    {
-        Ok(fit) => Ok(Solved { certificate: *fit.certificate(), model: fit.into_model(), stopped: None }),
-        Err(FitError::Unfinished(fit)) => {
-            let (certificate, stopped) = (*fit.certificate(), Some(fit.why()));
-            Ok(Solved { certificate, stopped, model: fit.into_uncertified_model() })
-        }
-        Err(FitError::Invalid(error)) => Err(error),
+    let attempt = |start: &(dyn Fn(&Part<'_>) -> Option<Coefficients> + Sync), tol: f64| -> Result<Solved> {
+        let (model, certificate, stopped) = unpacked(problem.fit_starting(start, &Options { tol, ..options.clone() }))?;
+        Ok(Solved { model, certificate, stopped })
     };
     let tol = options.tol.min(Options::default().tol);
     let first = attempt(&|part| Some(own[problem.part_index(part.classes)?].dual(problem)), tol)?;

@@ -215,3 +215,48 @@ fn shards_can_be_moved_between_any_two_calls() {
     });
     assert_eq!(moved, still);
 }
+
+#[test]
+fn what_a_cluster_cannot_do_is_refused() {
+    let (x, y) = wavy(Task::Regression, 50, 2, 8);
+    let refusal = |settings, configure: fn(ProblemBuilder) -> ProblemBuilder| {
+        held(&x, &[20]).pose(y.clone(), settings, configure).err().unwrap().to_string()
+    };
+    let with_kernel = |kernel| Settings { kernel: Some(kernel), ..Settings::default() };
+    assert!(refusal(Settings::default(), |builder| builder.standardise(&[])).contains("scale them beforehand"));
+    assert!(refusal(with_kernel(KernelName::Precomputed), |builder| builder).contains("built-in kernels"));
+    assert!(refusal(with_kernel(KernelName::CubicSpline), |builder| builder).contains("one feature"));
+    assert!(
+        refusal(Settings { nu: Some(0.5), ..Settings::default() }, |builder| builder).contains("nu does not apply")
+    );
+}
+
+#[test]
+fn rows_that_change_under_a_fit_get_no_certificate() {
+    struct Reloaded([Nearby; 2], AtomicUsize);
+
+    impl Cluster for Reloaded {
+        fn sizes(&self) -> Vec<usize> {
+            self.0[0].sizes()
+        }
+
+        fn n_columns(&self) -> usize {
+            self.0[0].n_columns()
+        }
+
+        fn ask(&self, generation: Generation, letters: Vec<Letter>) -> io::Result<Vec<Vec<u8>>> {
+            self.0[self.1.fetch_add(1, Ordering::Relaxed).min(1)].ask(generation, letters)
+        }
+
+        fn derive(&self, generation: Generation, letters: Vec<Letter>) -> io::Result<Generation> {
+            self.0[1].derive(generation, letters)
+        }
+
+        fn release(&self, _: Generation) {}
+    }
+
+    let [(x, y), (other, _)] = [1, 2].map(|seed| wavy(Task::Regression, 50, 2, seed));
+    let rows = HeldRows::new(Arc::new(Reloaded([x, other].map(|x| in_shards(&x, &[20])), 0.into())));
+    let outcome = rows.pose(y, Settings::default(), |builder| builder).unwrap().fit(None, &Options::default());
+    assert!(outcome.unwrap_err().to_string().contains("had changed"));
+}

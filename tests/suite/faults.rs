@@ -3,8 +3,10 @@
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
-use representer::loss::Task;
-use representer::{Checkpoint, Options, Problem};
+use representer::bias::Bias;
+use representer::kernel::Precomputed;
+use representer::loss::{Piecewise, Task};
+use representer::{Checkpoint, Options, Problem, Settings};
 use serde_json::json;
 
 use crate::command::as_table;
@@ -92,4 +94,37 @@ fn work_that_cannot_fit_says_so() {
     folder.write("data", rows);
     let run = Run::from(folder.shell("ulimit -v 600000; $0 fit data -o model --scale standard --threads 1"));
     assert!(run.refusal().contains("MB"), "{}", run.err);
+}
+
+#[test]
+fn a_header_of_numbers_is_remembered() {
+    let folder = Folder::new();
+    folder.write("data.csv", "2020,2021\n1,0.5\n2,1.7\n3,0.9\n4,2.2\n");
+    folder.run("fit data.csv --header yes -o model").ok();
+    assert_eq!(folder.run("verify model data.csv --json").ok().json()["n_rows"], 4);
+}
+
+#[test]
+fn a_precomputed_kernel_refuses_a_named_linear_bias_only_if_that_is_in_force() {
+    let settings = Settings { bias: Some(Bias::Linear), ..Settings::default() };
+    let builder = Problem::builder(&[[2.0, 1.0], [1.0, 2.0]], [0.5, 1.5]).kernel(Precomputed).settings(settings);
+    assert!(builder.clone().build().unwrap_err().to_string().contains("needs the features"));
+    assert!(builder.bias(Bias::Constant).build().is_ok());
+}
+
+#[test]
+fn an_infinite_c_is_refused_under_a_smooth_loss() {
+    let problem = Problem::builder(&[[0.0], [1.0], [2.0]], [0.5, 1.5, 0.2]).loss(Piecewise::squared());
+    assert!(problem.build().unwrap().fit_without_slack(&Default::default()).unwrap_err().to_string().contains("kink"));
+}
+
+#[test]
+fn a_checkpoint_forgets_an_earlier_search() {
+    let checkpoint = Arc::new(Checkpoint::default());
+    let options = Options { checkpoint: Some(checkpoint.clone()), ..Default::default() };
+    let (x, y) = wavy(Task::Regression, 40, 2, 1);
+    Problem::builder(x, y).build().unwrap().tune(&Default::default(), &options).unwrap();
+    let other = Problem::builder(&[[0.0], [1.0], [2.0]], [0.5, 1.5, 0.2]).build().unwrap();
+    assert!(checkpoint.model().is_some() && other.tune(&Default::default(), &options).is_err());
+    assert!(checkpoint.model().is_none());
 }

@@ -4,6 +4,7 @@ use crate::cli::summary::{Score, describe};
 use crate::cli::text::{Fact, counted, rounded};
 use crate::cli::training::Loaded;
 use crate::diagnostics::{Derivative, Diagnosis, RowDiagnosis, State, Variable};
+use crate::names::abridged;
 
 pub(super) const INFLUENTIAL: usize = 5;
 const LISTED_LINES: usize = 5;
@@ -100,8 +101,17 @@ impl Findings<'_> {
         let with_header = |header: &[&str], rows: Vec<Vec<String>>| {
             [vec![header.iter().map(|&cell| cell.to_owned()).collect()], rows].concat()
         };
-        let derivatives =
-            self.diagnosis.machines[0].derivatives.iter().map(|first| self.derivative_row(first.by)).collect();
+        // A sum over only some of the machines would pass for the whole.
+        let machines = &self.diagnosis.machines;
+        let is_known =
+            |&by: &Variable| machines.iter().all(|machine| machine.derivatives.iter().any(|found| found.by == by));
+        let derivatives = machines[0]
+            .derivatives
+            .iter()
+            .map(|first| first.by)
+            .filter(is_known)
+            .map(|by| self.derivative_row(by))
+            .collect();
         let influential =
             self.diagnosis.most_influential(INFLUENTIAL).into_iter().map(|row| self.influence_row(row)).collect();
         let tables = [
@@ -138,12 +148,10 @@ impl Findings<'_> {
     /// What the figures must be read with.
     pub fn remarks(&self) -> Vec<String> {
         let (diagnosis, knots) = (&self.diagnosis, self.knot_lines());
-        let mut lines: Vec<String> = knots.iter().take(LISTED_LINES).map(u64::to_string).collect();
-        lines.extend((knots.len() > LISTED_LINES).then(|| "…".to_owned()));
         let on_knots = format!(
             "df is one-sided: {} on a knot of the loss (line {}), and counted on its flatter side.",
             if knots.len() == 1 { "1 row is".into() } else { format!("{} rows are", knots.len()) },
-            lines.join(", ")
+            abridged(knots.iter(), LISTED_LINES)
         );
         let remarks = [
             (

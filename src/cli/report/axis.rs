@@ -29,6 +29,15 @@ impl Axis {
         Self { is_logarithmic: true, ..Self::linear(label, values.map(f64::log10)) }
     }
 
+    /// Logarithmic, unless that would hide a value.
+    pub fn suiting(label: impl Into<String>, values: impl Iterator<Item = f64> + Clone) -> Self {
+        if values.clone().all(|value| value > 0.0) {
+            Self::logarithmic(label, values)
+        } else {
+            Self::linear(label, values)
+        }
+    }
+
     /// From 0 at one end to 1 at the other.
     pub fn share(&self, value: f64) -> f64 {
         (if self.is_logarithmic { value.log10() } else { value } - self.range.low) / (self.range.high - self.range.low)

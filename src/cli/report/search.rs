@@ -46,11 +46,7 @@ impl Searched<'_> {
 
     fn against(&self, trials: &[Trial], x: Axis, of: impl Fn(&Trial) -> Option<f64>, name: &str) -> Markup {
         let (label, scores) = (format!("criterion ({})", self.criterion), trials.iter().map(|trial| trial.score));
-        let y = if trials.iter().all(|trial| trial.score > 0.0) {
-            Axis::logarithmic(label, scores)
-        } else {
-            Axis::linear(label, scores)
-        };
+        let y = Axis::suiting(label, scores);
         let mark = |chart: Chart, trial: &Trial| {
             chart.mark(
                 Point { x: of(trial).unwrap_or(f64::NAN), y: trial.score, colour: category(0) },
@@ -63,7 +59,7 @@ impl Searched<'_> {
 
     fn over_the_grid(&self, trials: &[Trial]) -> Markup {
         let axis = |parameter: Parameter| {
-            Axis::logarithmic(parameter.as_str(), trials.iter().filter_map(|trial| value_of(trial, parameter)))
+            Axis::suiting(parameter.as_str(), trials.iter().filter_map(|trial| value_of(trial, parameter)))
         };
         let varies = |&parameter: &Parameter| {
             trials.iter().any(|trial| value_of(trial, parameter) != value_of(&trials[0], parameter))

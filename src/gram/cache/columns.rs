@@ -48,7 +48,7 @@ impl<T: Pod> Columns<T> {
             height,
             values: Slab::zeros(height * capacity),
             codings: Vec::new(),
-            scratch: Slab::zeros(height * BATCH.min(capacity)),
+            scratch: Slab::zeros(height * BATCH.min(capacity / 16)),
         }
     }
 
@@ -77,8 +77,8 @@ impl Entry for f32 {
 /// Even steps over the column's range. Among wide rows that is narrow, but for the diagonal.
 impl Entry for u16 {
     fn encode(gram: &dyn Gram, rows: &[usize], columns: &[usize], out: &mut [Self], exact: &mut [f32]) -> Vec<Coding> {
-        let (n, mut codings) = (rows.len(), Vec::new());
-        for (columns, out) in columns.chunks(BATCH).zip(out.chunks_mut(BATCH * n)) {
+        let (n, batch, mut codings) = (rows.len(), exact.len() / rows.len(), Vec::new());
+        for (columns, out) in columns.chunks(batch).zip(out.chunks_mut(batch * n)) {
             compute(gram, rows, columns, &mut exact[..out.len()]);
             let each = exact.par_chunks_mut(n).zip(out.par_chunks_mut(n)).zip(columns);
             codings.par_extend(each.map(|((exact, out), &j)| dispatch!(Level::new(), _ => quantise(exact, j, out))));

@@ -30,7 +30,8 @@ impl<'a> Cache<'a> {
     /// hold two thirds of the columns.
     pub fn if_useful(gram: &'a dyn Gram, n: usize, memory: usize) -> Option<Self> {
         let is_roomy = 3 * (memory / (n * size_of::<f32>())) >= 2 * n;
-        let capacity = n.min(memory / (n * if is_roomy { size_of::<f32>() } else { size_of::<u16>() }));
+        // On their way to 16 bits the columns pass through a scratch of up to an eighth of their size.
+        let capacity = n.min(memory / n / size_of::<f32>() * if is_roomy { 9 } else { 16 } / 9);
         (gram.terms() > 2.0 * FETCH_TERMS
             && !gram.has_short_cut()
             && gram.shards().is_none()

@@ -99,7 +99,8 @@ fn draw(Wanted { rows, importance, .. }: Wanted<'_>, remainder: &[f64], count: u
     pivots
 }
 
-/// The independent rows of `core`, largest first, and the Cholesky factor on them.
+/// The independent rows of `core`, largest first, and the Cholesky factor on them. Unlike
+/// a library's, its cutoff is relative to the kernel's `diagonal`, and not to that of `core`.
 fn pivoted_cholesky(mut core: Mat<f64>, diagonal: &[f64]) -> (Vec<usize>, Mat<f64>) {
     let size = core.nrows();
     let (mut kept, mut columns) = (Vec::new(), Mat::zeros(size, size));

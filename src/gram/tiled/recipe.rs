@@ -65,7 +65,7 @@ pub(super) struct Recipe {
 
 pub(super) const CLOSE: f64 = 1.0 / 256.0;
 
-/// Direct differences are used on request up to this width, however sparse the rows are.
+/// Where expansion would cancel, direct differences are taken up to this width, however sparse the rows are.
 const NARROW: f64 = 256.0;
 
 impl Recipe {

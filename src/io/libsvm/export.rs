@@ -20,6 +20,16 @@ use crate::problem::Classes;
 /// a C-SVC or ε-SVR model.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+///
+/// ```
+/// use representer::io::{LibsvmExport, LibsvmModel, ModelFile, SavedModel};
+///
+/// let fit = representer::Problem::builder(&[[1.0], [2.0], [3.0]], [0.5, 2.2, 1.0]).build()?.fit()?;
+/// let export = LibsvmExport::new(&ModelFile::certified(fit))?;
+/// let read = LibsvmModel::from_text("model", &export.model, &Default::default())?;
+/// assert_eq!(read.model().n_features(), 1);
+/// # Ok::<(), representer::FitError>(())
+/// ```
 pub struct LibsvmExport {
     /// The model file.
     pub model: String,
@@ -79,7 +89,8 @@ impl LibsvmExport {
     }
 
     /// The files beside `path` that an earlier export left, and that must not be used with this model.
-    pub fn stale_files(&self, path: &Path) -> Vec<PathBuf> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn stale_files(&self, path: &Path) -> Vec<PathBuf> {
         self.beside(path)
             .into_iter()
             .filter(|(path, text)| text.is_none() && path.exists())

@@ -31,12 +31,13 @@ impl LibsvmFlags {
     }
 
     /// The value of a flag, if it was given.
-    pub fn get(&self, letter: char) -> Option<f64> {
+    pub(crate) fn get(&self, letter: char) -> Option<f64> {
         self.values.get(&letter).copied()
     }
 
     /// The labels that `-w` names.
-    pub fn weighted_labels(&self) -> impl Iterator<Item = f64> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn weighted_labels(&self) -> impl Iterator<Item = f64> {
         self.class_weights.iter().map(|pair| pair.0)
     }
 

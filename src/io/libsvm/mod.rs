@@ -5,12 +5,14 @@ mod export;
 mod flags;
 mod header;
 mod model;
+mod train;
 
 pub use data::LibsvmSchema;
 pub(super) use data::{Reader, is_libsvm};
 pub use export::LibsvmExport;
 pub use flags::LibsvmFlags;
 pub use model::LibsvmModel;
+pub(super) use train::read_training;
 
 /// Which of a support vector's coefficients is for the contest of its own class with another.
 /// Classes are counted in the file's order.

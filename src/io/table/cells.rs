@@ -10,6 +10,7 @@ use crate::io::limits::{Limit, MAX_COLUMNS};
 use crate::io::source::{Source, as_text, quoted, unreadable};
 use crate::io::{DataOptions, Decimal, Header};
 use crate::memory::Growth;
+use crate::names::abridged;
 
 /// Some rows of a table.
 pub(in crate::io) struct Cells {
@@ -140,15 +141,11 @@ impl Reader {
         let found = if exact.is_empty() { alike } else { exact };
         match found[..] {
             [column] => Ok(column),
-            [] => {
-                let mut listed: Vec<String> = self.names.iter().take(20).map(|name| quoted(name)).collect();
-                listed.extend((self.names.len() > 20).then(|| "…".to_owned()));
-                Err(self.place.error(format!(
-                    "there is no column {}; the columns are {}",
-                    quoted(name),
-                    listed.join(", ")
-                )))
-            }
+            [] => Err(self.place.error(format!(
+                "there is no column {}; the columns are {}",
+                quoted(name),
+                abridged(self.names.iter().map(|name| quoted(name)), 20)
+            ))),
             _ => {
                 Err(self.place.error(format!("{} columns are named {}; rename all but one", found.len(), quoted(name))))
             }

@@ -6,6 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::numbers::parse;
 use crate::io::Decimal;
+use crate::io::source::HEAD_LINES;
 
 /// Commas come last: in a tie, they are decimal commas.
 const DELIMITERS: [u8; 4] = *b"\t;|,";
@@ -57,7 +58,7 @@ impl Layout {
             record.iter().map(|cell| composed(tidy(&String::from_utf8_lossy(cell))).into_owned()).collect()
         };
         let rows = self.reader(head).into_byte_records().map_while(Result::ok).map(tidied);
-        rows.filter(|row: &Vec<String>| row.iter().any(|cell| !cell.is_empty())).take(200).collect()
+        rows.filter(|row: &Vec<String>| row.iter().any(|cell| !cell.is_empty())).take(HEAD_LINES).collect()
     }
 
     /// Whether a row above the header is a title or a comment.

@@ -75,7 +75,7 @@ impl TableSchema {
     pub(in crate::io) fn recall(&self, given: &DataOptions, has_named_classes: bool) -> DataOptions {
         let target = given.target.clone().or_else(|| Some(self.target.clone()).filter(|name| !name.is_empty()));
         DataOptions {
-            header: given.header.or((!self.has_header).then_some(Header::No)),
+            header: given.header.or(Some(if self.has_header { Header::Yes } else { Header::No })),
             weight: given.weight.clone().or_else(|| self.weight.clone()),
             missing: given.missing.or(Some(self.missing)),
             missing_marks: given.missing_marks.clone().or_else(|| Some(self.missing_marks.clone())),

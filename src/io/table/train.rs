@@ -14,6 +14,7 @@ use crate::error::{Place, Result};
 use crate::io::limits::Limit;
 use crate::io::source::{Source, quoted};
 use crate::io::{DataOptions, Dataset, Missing, Origin, Schema};
+use crate::names::counted;
 use crate::numeric::gather;
 
 /// A text column with more categories than this must be asked for by name.
@@ -160,7 +161,8 @@ fn usable_rows(view: View<'_>, roles: &Roles, missing: Missing, notes: &mut Vec<
         rows = view.usable_rows(rows, &essential, Missing::Drop)?;
         let complete = view.usable_rows(rows.clone(), &roles.features, Missing::Drop)?.len();
         notes.extend(
-            (complete < rows.len()).then(|| format!("missing cells are filled in on {} rows", rows.len() - complete)),
+            (complete < rows.len())
+                .then(|| format!("missing cells are filled in on {}", counted(rows.len() - complete, "row"))),
         );
     }
     if rows.is_empty() {

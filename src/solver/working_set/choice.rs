@@ -2,7 +2,7 @@
 
 use super::WorkingSets;
 use super::survey::Survey;
-use crate::gram::NEARBY_ROWS;
+use crate::gram::CLIENT_ROWS;
 
 /// A set keeps up to this many free rows, and adds this many violators on each side.
 const SIZES: [usize; 2] = [700, 320];
@@ -15,7 +15,7 @@ impl WorkingSets<'_> {
     /// `None` if the last set will do, whose rows are then the live ones.
     pub(super) fn next_set(&mut self, survey: &Survey) -> Option<Vec<usize>> {
         let affordable = (self.context.memory / 16).isqrt();
-        let is_remote = self.context.gram.shards().is_some() && self.live.len() > NEARBY_ROWS;
+        let is_remote = self.context.gram.shards().is_some() && self.live.len() > CLIENT_ROWS;
         let [keep, add] = if is_remote { REMOTE_SIZES } else { SIZES };
         let (keep, add, mut set) = (keep.min(affordable / 2), add.min(affordable / 4), self.block.set.clone());
         if self.live.len() <= WHOLE_ROWS.min(affordable).min(4 * survey.n_free + 2 * add) {

@@ -7,6 +7,7 @@
 mod block;
 mod choice;
 mod lean;
+mod pace;
 mod penalty;
 mod smo;
 mod survey;
@@ -16,10 +17,12 @@ use faer::MatMut;
 
 use super::{Context, Goal, Proposal};
 use crate::certificate::Checked;
+use crate::gram::low_rank::MAX_RANK;
 use crate::gram::{Block, Cache, FETCH_TERMS, Precision};
 use crate::loss::DualShape;
 use crate::numeric::{max_abs, non_zeros};
 use block::KernelBlock;
+use pace::Pace;
 use penalty::Penalty;
 use survey::Survey;
 use variable::Variable;
@@ -37,8 +40,6 @@ const WARM_START: f64 = 1e-4;
 const CLOSE: f64 = 0.02;
 /// Within this many times the tolerance, the coefficients change little more.
 const SETTLED: f64 = 100.0;
-/// The residuals are off by about this, times the length of the path so far.
-const SINGLE_NOISE: f64 = 2e-7;
 
 pub(super) struct WorkingSets<'a> {
     context: Context<'a>,
@@ -55,6 +56,8 @@ pub(super) struct WorkingSets<'a> {
     /// Kernel entries computed, plus rows scanned by SMO: each takes about the same time.
     work: f64,
     n_support: usize,
+    /// How many sets SMO has failed to solve in its steps.
+    stiff_sets: usize,
     /// A row stays live within this many times the violation.
     reach: f64,
 }
@@ -75,6 +78,7 @@ impl<'a> WorkingSets<'a> {
             dual: if is_cold { 0.0 } else { certificate.dual_objective() },
             work: 0.0,
             n_support: 0,
+            stiff_sets: 0,
             reach: 1.0,
         };
         let is_needless = certificate.is_certified() || (stage.is_only_a_start() && certificate.relative_gap() < CLOSE);
@@ -93,48 +97,48 @@ impl<'a> WorkingSets<'a> {
         let is_warm_start = self.is_only_a_start();
         let tol = if is_warm_start { goal.tol.max(WARM_START) } else { goal.tol };
 
-        let (mut least_gap, mut idle_sets, mut squared_steps) = (f64::INFINITY, 0, 0.0_f64);
-        let (mut may_refresh, mut may_lean) = (!is_warm_start, !is_warm_start && self.shape.softness == 0.0);
+        let (mut pace, mut may_refresh) = (Pace::new(), !is_warm_start);
         let (has_arrived, shift) = loop {
             let survey = Survey::of(part, self.shape, &self.variables, &self.live);
-            let gap = survey.gap + penalty.as_ref().map_or(0.0, Penalty::value);
-            let relative_gap = gap / goal.scale.min(self.dual.max(0.0));
+            let (gap, scale) =
+                (survey.gap + penalty.as_ref().map_or(0.0, Penalty::value), goal.scale.min(self.dual.max(0.0)));
             // The gap over the primal objective, which falls from the first set on.
-            control.report(1.0 / (1.0 + 1.0 / relative_gap));
-            let is_in_noise = survey.violation.high - survey.violation.low < SINGLE_NOISE * squared_steps.sqrt();
-            // The coefficients must have settled, which they have by then or after a first round.
-            let is_settled = relative_gap < SETTLED * tol || (squared_steps == 0.0 && self.work > 0.0);
-            if is_settled && relative_gap > tol && std::mem::take(&mut may_lean) {
-                lean::aim(&mut self.variables, 0.8 * tol * goal.scale.min(self.dual), tol * part.unit);
-                continue;
-            }
-            if relative_gap <= tol || gap == 0.0 || is_in_noise {
-                if !(std::mem::take(&mut may_refresh) && self.refresh(&proposal.a, residuals, survey.n_free)) {
+            control.report(1.0 / (1.0 + scale / gap));
+            if gap <= tol * scale || pace.is_in_noise(&survey) {
+                if !(may_refresh && self.refresh(&proposal.a, residuals, survey.n_free)) {
                     break (true, survey.shift);
                 }
-                (least_gap, squared_steps, may_lean) = (f64::INFINITY, 0.0, self.shape.softness == 0.0);
+                (pace, may_refresh) = (Pace::new(), false);
                 continue;
             }
-            (least_gap, idle_sets) = if gap < 0.9 * least_gap { (gap, 0) } else { (least_gap, idle_sets + 1) };
-            if idle_sets > 30 + self.live.len() / 100
-                || self.is_slower_than_newton(&survey)
-                || self.context.stop().is_some()
-            {
+            // The coefficients have settled near the end, or where this goes on from an earlier run.
+            let is_settled = gap < SETTLED * tol * scale || (pace.squared_steps == 0.0 && self.work > 0.0);
+            if is_settled && !pace.has_leant && !is_warm_start && self.shape.softness == 0.0 {
+                lean::aim(&mut self.variables, 0.8 * tol * scale, tol * part.unit);
+                pace.has_leant = true;
+                continue;
+            }
+            pace.note(gap);
+            if pace.is_idle(self.live.len()) || self.is_slower_than_newton(&survey) || self.context.stop().is_some() {
                 break (false, survey.shift);
             }
             self.context.checkpoint(|| self.current(&proposal.b, survey.shift, penalty.as_ref()));
-            self.live = survey.unsettled(&self.variables, &self.live, self.reach);
-            if let Some(set) = self.next_set(&survey) {
-                self.fill_block(set, penalty.as_ref());
-            }
-            let (changed, steps) = self.solve_set(&survey);
-            squared_steps +=
-                changed.iter().zip(&steps).map(|(&i, step)| (step * self.context.diagonal[i]).powi(2)).sum::<f64>();
-            self.update_residuals(&changed, &steps, penalty.as_mut());
+            pace.squared_steps += self.step(&survey, penalty.as_mut());
         };
 
         *proposal = self.current(&proposal.b, shift, penalty.as_ref());
         has_arrived && !is_warm_start
+    }
+
+    /// Chooses and solves one set. Returns what that adds to [`Pace::squared_steps`].
+    fn step(&mut self, survey: &Survey, penalty: Option<&mut Penalty<'_>>) -> f64 {
+        self.live = survey.unsettled(&self.variables, &self.live, self.reach);
+        if let Some(set) = self.next_set(survey) {
+            self.fill_block(set, penalty.as_deref());
+        }
+        let (changed, steps) = self.solve_set(survey);
+        self.update_residuals(&changed, &steps, penalty);
+        changed.iter().zip(&steps).map(|(&i, step)| (step * self.context.diagonal[i]).powi(2)).sum()
     }
 
     /// Recomputes the residuals from those at the start: the live ones in `f64`, and the others from the cache.
@@ -186,11 +190,10 @@ impl<'a> WorkingSets<'a> {
         let (rows, free) = (self.variables.len() as f64, survey.n_free as f64);
         let factoring = 0.15 * free + 200.0;
         let iterating = if self.shape.softness > 0.0 { 10.0 + 2e5 / free } else { f64::INFINITY };
-        // At a bounded rank the active rows stay few, so that Newton's method needs no good start.
-        let start =
-            (6.0 * self.n_support as f64 + 20.0 * rows.min(2000.0)).min(80.0 * self.context.gram.rank_bound() as f64);
-        let unavoidable = rows * start;
-        self.work > unavoidable + free * free * factoring.min(iterating)
+        let unavoidable = rows * (6.0 * self.n_support as f64 + 20.0 * rows.min(2000.0));
+        // At a rank far below the rows few can be active, so Newton's method needs no good start.
+        let has_low_rank = self.context.gram.rank_bound() <= MAX_RANK.min(self.variables.len() / 20);
+        (has_low_rank && self.stiff_sets > 2) || self.work > unavoidable + free * free * factoring.min(iterating)
     }
 
     fn fill_block(&mut self, set: Vec<usize>, penalty: Option<&Penalty<'_>>) {
@@ -222,6 +225,7 @@ impl<'a> WorkingSets<'a> {
         let run = smo::solve(&self.block, &mut local, violation, share * violation, max_steps);
         self.context.count_iterations(run.steps);
         self.dual += run.gain;
+        self.stiff_sets += usize::from(run.steps == max_steps);
         self.work += ((run.steps + 1) * (self.block.set.len() + 100)) as f64;
         let step = |(&i, new): (&usize, Variable)| {
             let old = std::mem::replace(&mut self.variables[i].a, new.a);

@@ -31,12 +31,16 @@ pub(super) fn suits_single_precision(evidence: &Evidence<'_>, violations: &[f64]
 
 /// The columns that make this kernel's values hard to compute or to solve with.
 pub(super) fn awkward_columns(part: &Part<'_>) -> Vec<Cause> {
-    let has_inner_products = match part.kernel.spec() {
+    let (kernel, x, weights) = match gram::Served::behind(part.kernel).map(gram::Server::likeness) {
+        Some((kernel, x, weights)) => (Some(kernel), x, weights),
+        None => (part.kernel.spec(), part.problem.x(), part.problem.weights()),
+    };
+    let has_inner_products = match kernel {
         Some(KernelSpec::Linear | KernelSpec::Polynomial { .. }) => true,
         Some(KernelSpec::Precomputed) => return Vec::new(),
         _ => false,
     };
-    let columns = column_moments(part.problem.x(), part.problem.weights());
+    let columns = column_moments(x, weights);
     let most = |limit: f64, size: fn(&Moments) -> f64| {
         let varying = columns.iter().filter(|column| column.variance > 0.0 && size(column) > limit);
         varying.max_by(|one, other| size(one).total_cmp(&size(other))).copied()
