@@ -1,4 +1,4 @@
-//! Checks a loss of your own with the oracle. In your crate, keep the tests and drop `main`.
+//! Checks a loss of your own with the oracle. In your crate, make `main` a test.
 
 use representer::Interval;
 use representer::loss::{Loss, Task};

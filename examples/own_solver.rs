@@ -1,4 +1,4 @@
-//! Checks a solver of your own with the oracle. In your crate, keep the tests and drop `main`.
+//! Checks a solver of your own with the oracle. In your crate, make `main` a test.
 
 use nalgebra::{DMatrix, DVector};
 use representer::loss::LossSpec;

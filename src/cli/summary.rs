@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::console::{self, harmless};
 use super::statement::Statement;
-use super::text::{Fact, UPWARDS, listing, rounded};
+use super::text::{Fact, listing, rounded, upper_bound};
 use super::training::Loaded;
 use crate::data::statistics::weighted_rows;
 use crate::error::Result;
@@ -104,10 +104,10 @@ impl Summary<'_> {
         };
         format!(
             "{verdict}\nNo model with these settings has an objective below {}, and on the training rows\n\
-             the kernel part of this fit is within {:.1e} of the best one's.\n\
+             the kernel part of this fit is within {} of the best one's.\n\
              That says how well the problem was solved, not how well these settings predict.",
             rounded(record.dual_objective, 9),
-            UPWARDS * record.error_bound,
+            upper_bound(record.error_bound),
         )
     }
 

@@ -14,10 +14,11 @@ const TASK_VALUES: usize = 1 << 15;
 /// use representer::Features;
 ///
 /// let from_rows = Features::from(&[[1.0, 0.0], [0.0, 2.0]]);
+/// let from_vector = Features::from(&vec![[1.0, 0.0], [0.0, 2.0]]);
 /// let from_slice = Features::dense([1.0, 0.0, 0.0, 2.0], 2)?;
 /// let from_matrix = Features::from(&nalgebra::dmatrix![1.0, 0.0; 0.0, 2.0]);
 /// let sparse = Features::sparse(vec![0, 1, 2], vec![0, 1], vec![1.0, 2.0], 2)?;
-/// for x in [from_rows, from_slice, from_matrix, sparse] {
+/// for x in [from_rows, from_vector, from_slice, from_matrix, sparse] {
 ///     assert_eq!(x.row(1).get(1), 2.0);
 /// }
 /// # Ok::<(), representer::Error>(())
@@ -212,6 +213,12 @@ impl<const D: usize> From<&[[f64; D]]> for Features {
 
 impl<const N: usize, const D: usize> From<&[[f64; D]; N]> for Features {
     fn from(rows: &[[f64; D]; N]) -> Self {
+        rows.as_slice().into()
+    }
+}
+
+impl<const D: usize> From<&Vec<[f64; D]>> for Features {
+    fn from(rows: &Vec<[f64; D]>) -> Self {
         rows.as_slice().into()
     }
 }

@@ -13,6 +13,9 @@ const BLUR: f64 = 32.0 * f64::EPSILON;
 /// Below this, values have lost digits to underflow.
 const UNDERFLOW: f64 = 1e-280;
 
+/// A miss below this is more likely to be rounding than a wrong formula.
+const CANCELLED: f64 = 1e-14;
+
 /// A law: it fails with the figures that break it.
 pub type Law = fn(&dyn Loss, &Probe) -> Result<(), Violation>;
 
@@ -132,14 +135,24 @@ pub fn fenchel_young_holds_and_is_tight(loss: &dyn Loss, at: &Probe) -> Result<(
         if gap == f64::INFINITY && !is_slope && (t == bounds.low || t == bounds.high) {
             continue;
         }
-        at_most("Fenchel–Young holds", -gap, slack, loss, at)?;
-        at_most("Fenchel–Young is tight at a slope", if is_slope { gap } else { 0.0 }, slack, loss, at)?;
+        let evidence = || {
+            let (value, conjugate) = (loss.value(u), loss.conjugate(t));
+            let hint = if gap.abs() < CANCELLED { "; so small a miss suggests a formula that cancels" } else { "" };
+            format!(
+                "value({u:e}) + conjugate({t:e}) − u·t is {value:e} + {conjugate:e} − {:e} = {gap:e} for {loss:?}{hint}",
+                t * u
+            )
+        };
+        expect(-gap <= slack, "Fenchel–Young holds", evidence)?;
+        expect(!is_slope || gap <= slack, "Fenchel–Young is tight at a slope", evidence)?;
         at_most("a row's gap is never negative", 0.0, loss.fenchel_gap(u, t), loss, at)?;
         at_most("a row's gap is U + U* − t·u", (loss.fenchel_gap(u, t) - gap).abs(), slack, loss, at)?;
     }
     let reach = 1e-9 * bounds.high.abs().max(bounds.low.abs()).min(1.0);
     for outside in [bounds.low - reach, bounds.high + reach].into_iter().filter(|t| !bounds.contains(*t)) {
-        at_most("the conjugate is infinite outside the box", f64::INFINITY, loss.conjugate(outside), loss, at)?;
+        expect(loss.conjugate(outside) == f64::INFINITY, "the conjugate is infinite outside the box", || {
+            format!("conjugate({outside}) is {} for {loss:?}, beyond its slopes {bounds:?}", loss.conjugate(outside))
+        })?;
         at_most("a row's gap is infinite outside the box", f64::INFINITY, loss.fenchel_gap(u, outside), loss, at)?;
     }
     Ok(())

@@ -23,7 +23,7 @@ pub(super) fn solve(context: Context<'_>, mut proposal: Proposal, finish: Finish
     let mut working_sets = WorkingSets::if_suited(context, &best);
     let (mut effort, max_polishes) = match polish {
         None => (Effort::FIRST, 0),
-        Some(_) if part.len() <= EXACT_ROWS => (Effort::FULL, 3),
+        Some(_) if part.len() <= EXACT_ROWS => (Effort::FULL, 6),
         Some(_) => (Effort::POLISH, 4),
     };
     let (mut newton_rounds, mut failures) = (0, 0);
@@ -32,7 +32,8 @@ pub(super) fn solve(context: Context<'_>, mut proposal: Proposal, finish: Finish
         context.checkpoint(|| proposal.clone());
         // A long first run of Newton's method gathers rounding, which a second removes.
         let is_at_rounding = newton_rounds > 0 && latest.gap() <= 2.0 * latest.allowance();
-        let is_polished = is_at_rounding || newton_rounds >= max_polishes || Some(latest.relative_gap()) <= polish;
+        let is_spent = newton_rounds >= max_polishes || failures == PATIENCE;
+        let is_polished = is_at_rounding || is_spent || Some(latest.relative_gap()) <= polish;
         if best.certificate().is_certified() && is_polished {
             return (polish.and_then(|_| tidied(part, &mut checker, &best)).unwrap_or(best), None);
         }
@@ -76,9 +77,13 @@ pub(super) fn solve(context: Context<'_>, mut proposal: Proposal, finish: Finish
     (best, Some(Stop::IterationLimit))
 }
 
-/// Of two certified fits the later is the more polished, even where rounding hides that in the gap.
+/// Of two certified fits the later is the more polished, unless its gap is larger by more than rounding.
 fn is_better(new: &Certificate, old: &Certificate) -> bool {
-    new.is_certified() || (!old.is_certified() && new.gap() < old.gap())
+    match (new.is_certified(), old.is_certified()) {
+        (true, true) => new.gap() <= old.gap() + 2.0 * new.allowance(),
+        (false, false) => new.gap() < old.gap(),
+        (is_certified, _) => is_certified,
+    }
 }
 
 /// Aims each row on a kink a rounding error towards its cheaper side.

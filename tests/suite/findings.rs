@@ -1,5 +1,8 @@
-//! Inputs that the fuzzers found.
+//! Inputs that the fuzzers and the long run found.
 
+use representer::Problem;
+use representer::bias::Bias;
+use representer::kernel::Matern;
 use representer::loss::Piecewise;
 use representer::oracle::laws::{Probe, check_probe};
 use representer::oracle::{Case, Dice, check_agreement};
@@ -43,4 +46,13 @@ fn the_law_of_the_slope_allows_for_its_rounding() {
     let (loss, size) =
         (Piecewise::soft_epsilon_insensitive(0.0, 2_597.418_151_847_831_7).unwrap(), 468_369.099_917_126_3);
     check_probe(&loss, &Probe { u: [0.0; 2], v: [0.0; 2], t: -1.0, rho: size, c: size }).unwrap();
+}
+
+/// The bias can fit both rows, but the first forecast of Newton's method moves neither.
+#[test]
+fn a_forecast_that_moves_nothing_is_not_taken_for_the_end() {
+    let loss = Piecewise::soft_epsilon_insensitive(0.051, 40.0).unwrap();
+    let builder = Problem::builder(&[[0.75], [-0.5]], [0.5, 1.25]).loss(loss).bias(Bias::Linear);
+    let problem = builder.kernel(Matern::new(0.0316, 0.5).unwrap()).c(1.3e-4).build().unwrap();
+    assert!(problem.fit().unwrap().model().support_rows().is_empty());
 }

@@ -112,9 +112,9 @@ fn check_enclosures(seed: u64) -> bool {
     // The loose tolerance keeps a disturbed model's own coefficients, infeasible ones too, as the dual point.
     for (noise, tol) in [(0.0, 1e-6), (dice.magnitude(-15.0, -3.0), 0.9), (dice.magnitude(-3.0, 0.0), 1e-6)] {
         a.iter_mut().for_each(|a| *a *= 1.0 + noise * dice.signed());
-        let found =
-            problem.verify_rigorously(&problem.model_of(&a, &b).unwrap(), &Options { tol, ..Options::default() });
-        let (proof, own) = (found.unwrap().proof.unwrap(), objective(&case, &matrix, &a, &b));
+        let options = Options { tol, ..Options::default() };
+        let found = problem.verify_rigorously(&problem.model_of(&a, &b).unwrap(), &options).unwrap();
+        let (proof, own) = (found.proof.unwrap(), objective(&case, &matrix, &a, &b));
         assert!(holds(proof.objective, &own), "seed {seed}: {proof:?} misses {own}");
         assert!(
             holds(Interval::new(proof.optimum.low, f64::INFINITY), &best),
@@ -124,7 +124,9 @@ fn check_enclosures(seed: u64) -> bool {
             proof.optimum.low <= proof.optimum.high
                 && proof.optimum.high >= fit.certificate().dual_objective() * (1.0 - 1e-15)
         );
-        assert!(noise > 0.0 || holds(proof.optimum, &best), "seed {seed}: {proof:?} misses {best}");
+        // A borrowed bound comes with a better model than this one, which then sets the upper end.
+        let is_the_best_known = noise == 0.0 && !found.has_borrowed_bound;
+        assert!(!is_the_best_known || holds(proof.optimum, &best), "seed {seed}: {proof:?} misses {best}");
     }
     true
 }

@@ -1,7 +1,7 @@
 //! A diagnosis in words, for the terminal and the report alike.
 
 use crate::cli::summary::{Score, describe};
-use crate::cli::text::{Fact, counted, rounded};
+use crate::cli::text::{Fact, rounded};
 use crate::cli::training::Loaded;
 use crate::diagnostics::{Derivative, Diagnosis, RowDiagnosis, State, Variable};
 use crate::names::abridged;
@@ -63,7 +63,7 @@ impl Findings<'_> {
             .collect();
         let exactness = match self.n_estimated() {
             0 => "exact".to_owned(),
-            count => format!("estimated on {}", counted(count, "row")),
+            count => format!("all rows, with estimates for {count}"),
         };
         let mut facts = vec![
             ("degrees of freedom", df),

@@ -2,7 +2,7 @@
 
 use super::Audit;
 use crate::cli::console::harmless;
-use crate::cli::text::{Fact, UPWARDS, columns, counted, listing, rounded};
+use crate::cli::text::{Fact, columns, counted, listing, rounded, upper_bound};
 use crate::verification::{Feasibility, Proof, Shortfall, Violation};
 
 const SHOWN_ROWS: usize = 5;
@@ -23,7 +23,7 @@ impl Audit<'_> {
             ("objective", rounded(certificate.objective(), 9)),
             ("dual objective", rounded(certificate.dual_objective(), 9)),
             ("duality gap", format!("{:.1e}", certificate.gap())),
-            ("error of h", format!("at most {:.1e} on the training rows", UPWARDS * certificate.error_bound())),
+            ("error of h", format!("at most {} on the training rows", upper_bound(certificate.error_bound()))),
             ("coefficients", describe(self.found.feasibility)),
             ("fixed-point residual", format!("{:.1e}", self.found.fixed_point_residual)),
         ]
@@ -112,10 +112,10 @@ impl Audit<'_> {
         };
         format!(
             "Proved{premise}: the optimum's objective lies in [{:?}, {:?}].\n\
-             This model's relative distance from it is at most {:.1e}, {verdict}.",
+             This model's relative distance from it is at most {}, {verdict}.",
             optimum.low,
             optimum.high,
-            UPWARDS * relative_gap,
+            upper_bound(relative_gap),
         )
     }
 }

@@ -121,7 +121,9 @@ impl Newton<'_> {
             if self.tol > 0.0 && gap <= self.tol * scale && self.offer(&image) <= self.tol * scale {
                 return;
             }
-            let is_still = moved <= RESOLUTION * unit || (moved <= TINY * unit && moved > 0.5 * last_move);
+            // A forecast that is wrong can leave everything as it was, far from the optimum.
+            let is_still = (moved <= RESOLUTION * unit || (moved <= TINY * unit && moved > 0.5 * last_move))
+                && (!is_forecast || gap <= RESOLUTION * scale);
             last_move = moved;
             if is_still || self.schedule.is_nearly_solved(&self.state, &image) {
                 if gap <= TINY * scale {
