@@ -124,9 +124,7 @@ fn check_enclosures(seed: u64) -> bool {
             proof.optimum.low <= proof.optimum.high
                 && proof.optimum.high >= fit.certificate().dual_objective() * (1.0 - 1e-15)
         );
-        // A borrowed bound comes with a better model than this one, which then sets the upper end.
-        let is_the_best_known = noise == 0.0 && !found.has_borrowed_bound;
-        assert!(!is_the_best_known || holds(proof.optimum, &best), "seed {seed}: {proof:?} misses {best}");
+        assert!(noise > 0.0 || holds(proof.optimum, &best), "seed {seed}: {proof:?} misses {best}");
     }
     true
 }
