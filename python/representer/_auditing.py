@@ -16,12 +16,20 @@ from ._fitting import DEFAULT_TOL, Run, Subject
 from ._input import MatrixLike
 
 
-def _innermost(estimator: Any, X: MatrixLike) -> tuple[Any, MatrixLike]:
+def unwrapped(estimator: Any) -> tuple[list[Pipeline], Any]:
+    """What transforms the rows first, in order, and the estimator inside any searches and pipelines."""
     if hasattr(estimator, "best_estimator_"):
-        return _innermost(estimator.best_estimator_, X)
-    if isinstance(estimator, Pipeline):
-        return _innermost(estimator[-1], estimator[:-1].transform(X) if len(estimator) > 1 else X)
-    return estimator, X
+        return unwrapped(estimator.best_estimator_)
+    if not isinstance(estimator, Pipeline):
+        return [], estimator
+    steps, last = unwrapped(estimator[-1])
+    return [estimator[:-1], *steps] if len(estimator) > 1 else steps, last
+
+
+def transformed(steps: list[Pipeline], X: MatrixLike) -> MatrixLike:
+    for step in steps:
+        X = step.transform(X)
+    return X
 
 
 def _subjects(estimator: Any, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None) -> list[Subject]:
@@ -50,7 +58,8 @@ def verify(
     It takes our estimators and scikit-learn's `SVC`, `SVR` and `KernelRidge`, also at the end of a `Pipeline` or
     inside a search. `rigorous=True` adds a proof in interval arithmetic, which is far slower.
     """
-    estimator, X = _innermost(estimator, X)
+    steps, estimator = unwrapped(estimator)
+    X = transformed(steps, X)
     found = [
         _core.verify(subject.model, subject.data, Run(n_jobs, tol), rigorous)
         for subject in _subjects(estimator, X, y, sample_weight)
@@ -72,7 +81,8 @@ def diagnose(
     It takes the estimators that `verify` does. `exact_loo=True` refits for each row whose leave-one-out
     prediction would otherwise be an estimate.
     """
-    estimator, X = _innermost(estimator, X)
+    steps, estimator = unwrapped(estimator)
+    X = transformed(steps, X)
     subject, *others = _subjects(estimator, X, y, sample_weight)
     if others:
         raise ValueError("diagnose takes one target; fit an estimator for each")

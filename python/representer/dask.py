@@ -46,14 +46,14 @@ def fit(
 def predict(estimator: Any, X: Collection) -> Collection:
     """The predictions, block by block and not yet computed: a Dask array, or a series for a frame."""
     estimator = getattr(estimator, "best_estimator_", estimator)
-    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    _, last = _auditing.unwrapped(estimator)
     check_is_fitted(last)
     targets = last.dual_coef_.shape[1:] if isinstance(last, kernel_ridge.KernelRidge) else ()
     nothing = np.empty((0, *targets), getattr(last, "classes_", np.empty(0)).dtype)
     shared = delayed(estimator, traverse=False, pure=False)
-    if not isinstance(_in_row_blocks(X), da.Array):
-        return X.map_partitions(_predict_frame, shared, nothing, meta=_labelled(nothing, X._meta))
     X = _in_row_blocks(X)
+    if not isinstance(X, da.Array):
+        return X.map_partitions(_predict_frame, shared, nothing, meta=_labelled(nothing, X._meta))
     shape = {"chunks": (X.chunks[0], targets)} if targets else {"drop_axis": 1}
     return da.map_blocks(_predict_block, X, shared, nothing, meta=nothing, **shape)
 
@@ -68,10 +68,9 @@ def verify(
     tol: float = DEFAULT_TOL,
 ) -> Verification:
     """As `representer.verify`, with the kernel sums on the workers."""
-    estimator = getattr(estimator, "best_estimator_", estimator)
-    steps, last = (estimator[:-1], estimator[-1]) if isinstance(estimator, Pipeline) else ((), estimator)
+    steps, last = _auditing.unwrapped(estimator)
     _require_built_in(last)
-    with _held(X, y, sample_weight, client, steps if len(steps) else None) as (rows, (targets, weights)):
+    with _held(X, y, sample_weight, client, steps) as (rows, (targets, weights)):
         return _auditing.verify(last, rows, targets, weights, tol=tol)
 
 
@@ -91,7 +90,7 @@ def _in_row_blocks(X: Collection) -> Collection:
 
 
 def _held(
-    X: Collection, y: Any, weights: Any, client: Client | None, steps: Pipeline | None = None
+    X: Collection, y: Any, weights: Any, client: Client | None, steps: list[Pipeline] | None = None
 ) -> AbstractContextManager[tuple[Shards, list[Any]]]:
     X = _in_row_blocks(X)
     try:
@@ -99,14 +98,14 @@ def _held(
     except ValueError:
         raise ValueError("there is no Dask client; start one with distributed.Client(), or pass `client`") from None
     blocks = list(np.ravel(X.to_delayed())) if isinstance(X, da.Array) else X.to_delayed()
-    if steps is not None:
+    if steps:
         shared = delayed(steps, traverse=False, pure=False)
         blocks = [delayed(_transform)(shared, block) for block in blocks]
     return sharded(client, blocks, y, weights)
 
 
-def _transform(steps: Pipeline, block: MatrixLike) -> MatrixLike:
-    return steps.transform(block) if block.shape[0] else None
+def _transform(steps: list[Pipeline], block: MatrixLike) -> MatrixLike:
+    return _auditing.transformed(steps, block) if block.shape[0] else None
 
 
 def _predict_block(block: MatrixLike, estimator: Any, nothing: Array) -> Array:
